@@ -1,0 +1,14 @@
+"""Plain modules that return named terms; `total` is the one to minimise."""
+
+from crowdkit.lazy import lazy_exports
+
+_HOMES = {
+    "BayesianLoss": "bayesian",
+    "DMCountLoss": "dm_count",
+    "GeneralizedLoss": "generalized",
+    "PixelLoss": "pixel",
+    "PointLoss": "point",
+    "PoissonLoss": "poisson",
+}
+__all__ = list(_HOMES)
+__getattr__ = lazy_exports(__name__, _HOMES)

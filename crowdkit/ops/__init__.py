@@ -1,0 +1,9 @@
+"""Algorithms without parameters: tensors in, tensors out."""
+
+from crowdkit.lazy import lazy_exports
+
+_HOMES = {
+    "match_points": "matching",
+}
+__all__ = list(_HOMES)
+__getattr__ = lazy_exports(__name__, _HOMES)
