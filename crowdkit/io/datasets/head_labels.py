@@ -1,0 +1,43 @@
+"""Head positions from the label files of the crowd benchmarks."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+from scipy.io import loadmat
+
+from crowdkit.errors import InputError
+from crowdkit.io.images import image_size
+from crowdkit.io.records import Record
+
+
+def labelled_record(image: Path, labels: Path) -> Record:
+    """Pair an image with its `.mat` or `.json` label file."""
+    if not labels.is_file():
+        raise InputError(f"The image {image} has no label file: expected {labels}")
+    try:
+        points = np.asarray(_read_points(labels), dtype=np.float32)
+    except Exception as error:  # SciPy raises a dozen kinds on a damaged file
+        raise InputError(f"Cannot read the labels in {labels}: {type(error).__name__}: {error}") from error
+    if not points.size:
+        points = points.reshape(0, 2)
+    if points.ndim != 2 or points.shape[1] != 2 or not np.isfinite(points).all():
+        raise InputError(f"The labels in {labels} must be rows of two finite numbers, x and y.")
+
+    size = image_size(image)
+    outside = int(((points < 0) | (points > size)).any(axis=1).sum())
+    if outside > max(10, len(points) / 2):
+        raise InputError(
+            f"The labels in {labels} do not fit {image}: "
+            f"{outside} of {len(points)} points lie outside its {size[0]}x{size[1]} pixels."
+        )
+    return Record(image, size, points)
+
+
+def _read_points(path: Path) -> object:
+    if path.suffix == ".json":
+        return json.loads(path.read_bytes())["points"]
+    variables = loadmat(path)
+    if "image_info" in variables:  # ShanghaiTech: a cell that holds a struct
+        return variables["image_info"][0, 0][0, 0][0]
+    return variables["annPoints"]

@@ -1,0 +1,46 @@
+"""ShanghaiTech, Parts A and B (Zhang et al., CVPR 2016)."""
+
+from pathlib import Path
+
+from crowdkit.errors import InputError
+from crowdkit.io.datasets.head_labels import labelled_record
+from crowdkit.io.datasets.layout import find_folder, images_in, missing_dataset
+from crowdkit.io.records import Record, Splits
+
+PUBLISHED_SIZES = {"A": {"train": 300, "test": 182}, "B": {"train": 400, "test": 316}}
+
+
+def read(root: str | Path, part: str) -> Splits:
+    """`root` is the dataset's folder, or the part's own."""
+    if part not in PUBLISHED_SIZES:
+        raise InputError(f"ShanghaiTech has parts A and B, not {part!r}.")
+    root = Path(root)
+    spellings = (f"part_{part}", f"part_{part}_final")
+    is_the_part = root.name.lower() in map(str.lower, spellings)
+    folder = root if is_the_part else find_folder(root, *spellings)
+    train, test = (find_folder(folder, f"{split}_data") for split in ("train", "test"))
+    splits = Splits(
+        train=_read_split(train, labelled=True),
+        test=_read_split(test, labelled=_label_folder(test) is not None),
+        published_sizes=PUBLISHED_SIZES[part],
+    )
+    if not splits.train and not splits.test:
+        raise missing_dataset(
+            f"ShanghaiTech Part {part}",
+            root,
+            layout=f"part_{part}/{{train,test}}_data/ with images/IMG_1.jpg and ground-truth/GT_IMG_1.mat",
+            source="https://github.com/desenzhou/ShanghaiTechDataset",
+        )
+    return splits
+
+
+def _label_folder(split: Path | None) -> Path | None:
+    return find_folder(split, "ground-truth", "ground_truth")
+
+
+def _read_split(split: Path | None, *, labelled: bool) -> list[Record]:
+    if split is None or not labelled:
+        return []
+    labels = _label_folder(split) or split / "ground-truth"
+    images = images_in(find_folder(split, "images"))
+    return [labelled_record(image, labels / f"GT_{image.stem}.mat") for image in images]

@@ -1,0 +1,51 @@
+"""What a dataset reader yields.
+
+Everywhere in crowdkit a point is (x, y) in pixels of the image as it is displayed, with the origin at the
+top-left corner of the top-left pixel. That pixel's centre is (0.5, 0.5), so resizing by s multiplies a point
+by s and mirroring takes x to width - x.
+"""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+
+@dataclass(frozen=True, eq=False)
+class Record:
+    """One image and its labels.
+
+    Attributes:
+        size: Width and height.
+        points: [N, 2] float32, or None where the labels are withheld.
+    """
+
+    path: Path
+    size: tuple[int, int]
+    points: np.ndarray | None = None
+
+    @property
+    def heads(self) -> np.ndarray:
+        """The points of a record that is known to be labelled."""
+        if self.points is None:
+            raise ValueError(f"{self.path} has no labels")
+        return self.points
+
+
+@dataclass(frozen=True)
+class Splits:
+    """A dataset's records. `val` is empty where the dataset has no validation split of its own.
+
+    Attributes:
+        published_sizes: Images per split in the whole dataset, so that a subset can be recognised.
+        submission: The benchmark that scores the withheld test labels, if there is one.
+    """
+
+    train: list[Record]
+    val: list[Record] = field(default_factory=list)
+    test: list[Record] = field(default_factory=list)
+    published_sizes: dict[str, int] = field(default_factory=dict)
+    submission: str | None = None
+
+    def named(self) -> dict[str, list[Record]]:
+        return {"train": self.train, "val": self.val, "test": self.test}
