@@ -62,7 +62,10 @@ def _chunks(batch: int, height: int, width: int) -> Iterator[tuple[_Chunk, slice
 def _transform(
     chunk: _Chunk, dtype: torch.dtype, *, of_input: bool, transposed: bool = False
 ) -> Callable[[Tensor], Tensor]:
-    """The map from input or output pixels [pixels, C] to [tiles * 36, C], or its transpose."""
+    """The map from input or output pixels [pixels, C] to transformed tiles [tiles * 36, C].
+
+    Its transpose takes [36 * tiles, C], the order in which `_multiply` leaves them.
+    """
     images, height, width, above, below = chunk
     matrix, margin, above, below = (_B_T, 1, above, below) if of_input else (_A, 0, 0, 0)
     rows = above + height + below
@@ -72,6 +75,9 @@ def _transform(
     padded = np.pad(pixels, padding, constant_values=-1)
     windows = np.lib.stride_tricks.sliding_window_view(padded, (side, side), axis=(1, 2))
     tiles = windows[:, ::TILE, ::TILE].reshape(-1, side * side)
+    if len(tiles) % 2 == 0:
+        # A blank tile: 36 rows that lie a power of two apart would evict each other from the cache.
+        tiles = np.pad(tiles, ((0, 1), (0, 0)), constant_values=-1)
 
     one_tile = sparse.csr_array(np.kron(matrix, matrix))
     columns = tiles.take(one_tile.indices, axis=1)
@@ -83,6 +89,8 @@ def _transform(
     whole.eliminate_zeros()
     if transposed:
         whole = whole.T.tocsr()
+        tile, position = np.divmod(whole.indices, _POSITIONS)
+        whole.indices = position * len(tiles) + tile
     # A weighted embedding bag is a sparse-times-dense product, and torch's fastest on the CPU.
     return partial(
         F.embedding_bag,
@@ -105,10 +113,8 @@ def _by_position(rows: Tensor) -> Tensor:
 
 
 def _multiply(tiles: Tensor, kernels: Tensor) -> Tensor:
-    """[N * 36, C] times [36, C, D], position by position, giving [N * 36, D]."""
-    product = tiles.new_empty(len(tiles), kernels.shape[-1])
-    torch.bmm(_by_position(tiles), kernels, out=_by_position(product))
-    return product
+    """[N * 36, C] times [36, C, D], position by position, giving [36 * N, D]."""
+    return torch.bmm(_by_position(tiles), kernels).flatten(0, 1)
 
 
 def _transform_kernels(weight: Tensor) -> Tensor:
@@ -148,7 +154,7 @@ class _Convolution(torch.autograd.Function):
             kernels, grad_source = _transform_kernels(weight), torch.zeros_like(source)
             grad_input = grad_source.view(batch, height, width, channels).permute(0, 3, 1, 2)
         if needs_weight:
-            grad_kernels = weight.new_zeros(len(weight), _POSITIONS, channels)
+            grad_kernels = weight.new_zeros(_POSITIONS, len(weight), channels)
         for chunk, reads, writes in _chunks(batch, height, width):
             grad_product = _transform(chunk, input.dtype, of_input=False)(grad_target[writes])
             if needs_input:
@@ -157,9 +163,9 @@ class _Convolution(torch.autograd.Function):
             if needs_weight:
                 # Transformed again, as keeping the tiles would take 2.25 times the input's memory.
                 tiles = _transform(chunk, input.dtype, of_input=True)(source[reads])
-                _by_position(grad_kernels).baddbmm_(_by_position(grad_product).mT, _by_position(tiles))
+                grad_kernels.baddbmm_(_by_position(grad_product).mT, _by_position(tiles))
         if needs_weight:
-            grad_taps = _KERNEL_TRANSFORM.T.to(weight) @ grad_kernels
+            grad_taps = _KERNEL_TRANSFORM.T.to(weight) @ grad_kernels.transpose(0, 1)
             grad_weight = grad_taps.unflatten(1, (3, 3)).permute(0, 3, 1, 2)
         return grad_input, grad_weight, grad_target.sum(0) if needs_bias else None
 
