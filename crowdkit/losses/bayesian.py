@@ -6,7 +6,7 @@ from torch import Tensor
 from crowdkit.losses.density_loss import DensityLoss, require_positive
 from crowdkit.ops.cell_grid import CellGrid
 from crowdkit.ops.head_groups import HeadGroup, group_heads
-from crowdkit.ops.softmin import bounded_exp_
+from crowdkit.ops.softmin import bounded_exp
 
 
 class BayesianLoss(DensityLoss):
@@ -49,6 +49,5 @@ class BayesianLoss(DensityLoss):
         short_side = min(len(grid.x), len(grid.y)) * self.stride
         to_background = (self.background_ratio * short_side) ** 2 / (to_nearest_head + 1e-5)
         nearest, temperature = to_nearest_head.minimum(to_background), -2 * self.sigma**2
-        return bounded_exp_(to_heads.sub_(nearest), temperature), bounded_exp_(
-            to_background - nearest, temperature
-        )
+        head_likelihood = bounded_exp(to_heads.sub_(nearest), temperature, out=to_heads)
+        return head_likelihood, bounded_exp(to_background - nearest, temperature)

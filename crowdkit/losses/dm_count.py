@@ -9,7 +9,8 @@ from crowdkit.ops.density_targets import count_targets
 from crowdkit.ops.head_groups import HeadGroup, group_heads
 from crowdkit.ops.sinkhorn import balanced_sinkhorn
 
-_LOG_GUARD = 1e-16
+# Also caps the potentials. Uncapped, those of cells far from every head drown the count's gradient.
+_GUARD = 1e-16
 
 
 class DMCountLoss(DensityLoss):
@@ -67,9 +68,12 @@ class DMCountLoss(DensityLoss):
         cost = grid.squared_distances(group.points).flatten(2)
         head_mass = group.present / group.present.sum(2, keepdim=True)
         f, g = balanced_sinkhorn(
-            cost, distribution, head_mass, epsilon=self.epsilon, iterations=self.iterations
+            cost, distribution, head_mass, epsilon=self.epsilon, iterations=self.iterations, guard=_GUARD
         )
-        # The paper's potentials include the masses: its plan is exp((alpha + beta - cost) / epsilon).
-        beta = f + self.epsilon * (distribution.detach() + _LOG_GUARD).log()
-        alpha = g + self.epsilon * (head_mass + _LOG_GUARD).log()
+        beta = self._scaling_potential(f, distribution.detach())
+        alpha = self._scaling_potential(g, head_mass)
         return (beta * distribution).sum() + (alpha * head_mass).sum()
+
+    def _scaling_potential(self, potential: Tensor, mass: Tensor) -> Tensor:
+        """Take the mass into a potential, as the paper does: its plan is exp((alpha + beta - cost) / eps)."""
+        return self.epsilon * (mass * (potential / self.epsilon).exp() + _GUARD).log()

@@ -14,7 +14,7 @@ from crowdkit.losses.density_loss import (
 from crowdkit.ops.cell_grid import CellGrid
 from crowdkit.ops.head_groups import HeadGroup, group_heads
 from crowdkit.ops.sinkhorn import unbalanced_sinkhorn
-from crowdkit.ops.softmin import bounded_exp_
+from crowdkit.ops.softmin import bounded_exp
 
 COSTS = ("perspective", "exponential", "euclidean", "squared_euclidean")
 NORMS = {"l1": torch.abs, "l2": torch.square}
@@ -105,14 +105,14 @@ class GeneralizedLoss(DensityLoss):
             rho=self.rho,
             decay=self.decay,
         )
-        cell_value, head_value = (1 - bounded_exp_(-potential, self.rho) for potential in (f, g))
+        cell_value, head_value = (1 - bounded_exp(-potential, self.rho) for potential in (f, g))
         transport = (self.rho + self.epsilon / 2) * (
             (mass * cell_value).sum(2) + (present * head_value).sum(2)
         )
 
         # The plan is mass * kernel, but only its sums over heads and over cells are ever formed.
         slack = cost.sub_(f).sub_(g.mT)
-        kernel = bounded_exp_(slack.clone(), -self.epsilon)
+        kernel = bounded_exp(slack, -self.epsilon)
         row_sums = torch.bmm(present, kernel)
         sent, received = mass * row_sums, torch.bmm(mass, kernel.mT)
         pixel = NORMS[self.pixel_norm](sent.detach() - mass).sum(2)
@@ -135,6 +135,6 @@ class GeneralizedLoss(DensityLoss):
         if self.cost == "euclidean":
             return distances
         if self.cost == "exponential":
-            return bounded_exp_(distances, self.eta).sub_(1)
+            return bounded_exp(distances, self.eta, out=distances).sub_(1)
         mean_height = (points[..., 1:] + grid.y) / 2
-        return bounded_exp_(distances, 0.5 + 0.2 * mean_height[..., None]).sub_(1)
+        return bounded_exp(distances, 0.5 + 0.2 * mean_height[..., None], out=distances).sub_(1)

@@ -15,7 +15,7 @@ from crowdkit.ops.softmin import KernelSoftmin, LogSoftmin
 
 Potentials = tuple[Tensor, Tensor]
 
-# Steps that one kernel serves before it absorbs the potentials anew.
+# Epsilons, or iterations at one epsilon, that a kernel serves before it absorbs the potentials anew.
 _KERNEL_LIFETIME = 5
 
 
@@ -35,48 +35,61 @@ def unbalanced_sinkhorn(
     The marginals are relaxed by a KL penalty of weight `rho`. As in the Generalized Loss, the schedule
     is fixed and stops short of convergence.
     """
-    diameter = diameter.clamp(min=torch.finfo(cost.dtype).eps).view(-1, 1, 1)
-    levels = max(0, math.ceil(math.log(epsilon / diameter.max().item(), decay)))
+    epsilons, weights = _schedule(diameter, epsilon, decay)
+    dampings = rho / (rho + epsilons)
+    kernel_lifetime = _KERNEL_LIFETIME if decay == 0.5 else 1
 
     def iterate(softmin: LogSoftmin) -> Potentials:
-        def step(f: Tensor, g: Tensor, weight: Tensor | float) -> Potentials:
-            damping = rho / (rho + softmin.epsilon)
-            new_f, new_g = softmin.over_heads(g).mul_(damping), softmin.over_cells(f).mul_(damping)
-            return torch.lerp(f, new_f, weight), torch.lerp(g, new_g, weight)  # type: ignore[arg-type]
-
         f, g = torch.zeros_like(cell_mass), torch.zeros_like(head_mass)
-        softmin.reset(diameter, g)
-        f, g = step(*step(f, g, 1.0), 0.5)
-        for level in range(levels):
-            level_epsilon = diameter * decay**level
-            if decay == 0.5 and level % _KERNEL_LIFETIME:
+        last_level = len(epsilons) - 1
+        for level, (damping, level_weights) in enumerate(zip(dampings, weights, strict=True)):
+            if level % kernel_lifetime == 0 or level == last_level:
+                softmin.reset(epsilons[level], g)
+            else:
                 softmin.halve_epsilon()
-            elif level:
-                softmin.reset(level_epsilon, g)
-            # A crop of smaller diameter has a shorter schedule, and waits for the others.
-            f, g = step(f, g, (level_epsilon > epsilon).to(cost.dtype) / 2)
-        softmin.reset(epsilon, g)
-        return step(*step(f, g, 0.5), 1.0)
+            for weight in level_weights:
+                new_f, new_g = softmin.over_heads(g).mul_(damping), softmin.over_cells(f).mul_(damping)
+                f, g = f.lerp(new_f, weight), g.lerp(new_g, weight)
+        return f, g
 
     return _solve(iterate, cost, cell_mass, head_mass)
 
 
 @torch.no_grad()
 def balanced_sinkhorn(
-    cost: Tensor, cell_mass: Tensor, head_mass: Tensor, *, epsilon: float, iterations: int
+    cost: Tensor, cell_mass: Tensor, head_mass: Tensor, *, epsilon: float, iterations: int, guard: float
 ) -> Potentials:
-    """Potentials (f, g) after alternating steps from g = 0, cells first, between equal total masses."""
+    """Potentials (f, g) after alternating steps from g = 0, cells first, between equal total masses.
+
+    `guard` is added to each sum that a step divides by, which caps the potentials at -epsilon log(guard).
+    """
+    log_guard = cost.new_tensor(guard).log()
+
+    def capped(potential: Tensor) -> Tensor:
+        return -epsilon * torch.logaddexp(potential / -epsilon, log_guard)
 
     def iterate(softmin: LogSoftmin) -> Potentials:
         f, g = torch.zeros_like(cell_mass), torch.zeros_like(head_mass)
         for iteration in range(iterations):
             if iteration % _KERNEL_LIFETIME == 0:
                 softmin.reset(epsilon, g)
-            f = softmin.over_heads(g)
-            g = softmin.over_cells(f)
+            f = capped(softmin.over_heads(g))
+            g = capped(softmin.over_cells(f))
         return f, g
 
     return _solve(iterate, cost, cell_mass, head_mass)
+
+
+def _schedule(diameter: Tensor, epsilon: float, decay: float) -> tuple[Tensor, list[list[Tensor]]]:
+    """The [L, G, 1, 1] epsilons, and for each the [G, 1, 1] weights that its steps give to new values."""
+    diameter = diameter.clamp(min=torch.finfo(diameter.dtype).eps).view(-1, 1, 1)
+    levels = max(1, math.ceil(math.log(epsilon / diameter.max().item(), decay)))
+    falling = diameter * decay ** torch.arange(levels).to(diameter).view(-1, 1, 1, 1)
+    # A crop of smaller diameter has a shorter schedule, and waits for the others with a weight of 0.
+    weights = [[weight] for weight in (falling > epsilon).to(diameter) / 2]
+    whole, half = torch.ones_like(diameter), torch.full_like(diameter, 0.5)
+    weights[0] = [whole, half, *weights[0]]
+    return torch.cat([falling, torch.full_like(diameter, epsilon)[None]]), [*weights, [half, whole]]
 
 
 def _solve(

@@ -1,6 +1,7 @@
-"""The two soft minima of a Sinkhorn step: as kernel products, and in the log domain.
+"""The two soft minima of a Sinkhorn step: in the log domain, and as kernel products.
 
 Costs are [G, M, N] for G crops, M heads and N cells. Values per cell are [G, 1, N], per head [G, 1, M].
+Exponentials are in base two, which a CPU computes faster than base e.
 """
 
 import math
@@ -8,50 +9,56 @@ import math
 import torch
 from torch import Tensor
 
+_LN2 = math.log(2)
 
-def bounded_exp_(values: Tensor, temperature: Tensor | float = 1.0) -> Tensor:
-    """exp(values / temperature) in place, kept above underflow and small enough to be squared.
 
-    On a CPU, an exponential that underflows is many times slower, and base two is faster than base e.
-    """
-    limits = torch.finfo(values.dtype)
-    exponents = values.mul_(math.log2(math.e) / temperature)
+def bounded_exp(values: Tensor, temperature: Tensor | float, out: Tensor | None = None) -> Tensor:
+    """exp(values / temperature), kept above underflow and small enough to be squared. No gradient."""
+    return _bounded_exp2_(torch.mul(values, 1 / (temperature * _LN2), out=out))
+
+
+def _bounded_exp2_(exponents: Tensor) -> Tensor:
+    # On a CPU, an exponential that underflows is several times slower.
+    limits = torch.finfo(exponents.dtype)
     return exponents.clamp_(math.log2(limits.tiny) + 1, math.log2(limits.max) / 2 - 1).exp2_()
 
 
 class LogSoftmin:
-    """Soft minima with one exponential per pair and call: right for any input, but slow."""
+    """Soft minima with one exponential per pair and call: right for any input, but slow.
+
+    Call `reset` first.
+    """
 
     def __init__(self, cost: Tensor, cell_mass: Tensor, head_mass: Tensor) -> None:
         self.cost = cost
-        self.log_cell_mass = cell_mass.log()
-        self.log_head_mass = head_mass.log()
+        self.log_cell_mass = cell_mass.log2()
+        self.log_head_mass = head_mass.log2()
         self.pairs = torch.empty_like(cost)
-        self.epsilon: Tensor | float = 1.0
 
     def reset(self, epsilon: Tensor | float, g: Tensor) -> None:
         """Prepare for calls at `epsilon` (a number or [G, 1, 1]) with head potentials near `g`."""
-        self.epsilon = epsilon
+        # The rise in cost that halves a term.
+        self.unit = torch.as_tensor(epsilon * _LN2, dtype=g.dtype, device=g.device)
 
     def halve_epsilon(self) -> None:
-        self.epsilon = self.epsilon / 2
+        self.unit = self.unit / 2
 
     def over_heads(self, g: Tensor) -> Tensor:
         """-epsilon log sum_j mass_j exp((g_j - cost_ij) / epsilon), for each cell i."""
-        return self._reduce((g + self.epsilon * self.log_head_mass).mT, dim=1)
+        return self._reduce((g + self.unit * self.log_head_mass).mT, dim=1)
 
     def over_cells(self, f: Tensor) -> Tensor:
         """-epsilon log sum_i mass_i exp((f_i - cost_ij) / epsilon), for each head j."""
-        return self._reduce(f + self.epsilon * self.log_cell_mass, dim=2).mT
+        return self._reduce(f + self.unit * self.log_cell_mass, dim=2).mT
 
     def _reduce(self, potential: Tensor, dim: int) -> Tensor:
         peak = self._fill_pairs(potential, dim)
-        return -peak - self.epsilon * self.pairs.sum(dim, keepdim=True).log_()
+        return -peak - self.unit * self.pairs.sum(dim, keepdim=True).log2_()
 
     def _fill_pairs(self, potential: Tensor, dim: int) -> Tensor:
-        """Set the pairs to exp((potential - cost - peak) / epsilon), at most 1 along `dim`; return the peak."""
+        """Fill in exp((potential - cost - peak) / epsilon), whose maximum along `dim` is 1; return peak."""
         peak = torch.sub(potential, self.cost, out=self.pairs).amax(dim, keepdim=True)
-        bounded_exp_(self.pairs.sub_(peak), self.epsilon)
+        _bounded_exp2_(self.pairs.sub_(peak).mul_(self.unit.reciprocal()))
         return peak
 
 
@@ -64,31 +71,34 @@ class KernelSoftmin(LogSoftmin):
 
     def __init__(self, cost: Tensor, cell_mass: Tensor, head_mass: Tensor) -> None:
         super().__init__(cost, cell_mass, head_mass)
-        self.smallest_log_sum = cost.new_zeros(())
+        self.smallest_sum = cost.new_ones(())
 
     def reset(self, epsilon: Tensor | float, g: Tensor) -> None:
-        self.epsilon = epsilon
+        super().reset(epsilon, g)
         self.absorbed_g = g
         self.absorbed_f = self._fill_pairs(g.mT, dim=1).neg_()
 
     def halve_epsilon(self) -> None:
         super().halve_epsilon()
-        self.pairs.square_()
+        self.pairs.mul_(self.pairs)
 
     def over_heads(self, g: Tensor) -> Tensor:
-        return self.absorbed_f - self._soft_maximum(g - self.absorbed_g, self.log_head_mass, self.pairs)
+        log_sums = self._log_product(g - self.absorbed_g, self.log_head_mass, self.pairs)
+        return self.absorbed_f.addcmul(log_sums, self.unit, value=-1)
 
     def over_cells(self, f: Tensor) -> Tensor:
-        return self.absorbed_g - self._soft_maximum(f - self.absorbed_f, self.log_cell_mass, self.pairs.mT)
+        log_sums = self._log_product(f - self.absorbed_f, self.log_cell_mass, self.pairs.mT)
+        return self.absorbed_g.addcmul(log_sums, self.unit, value=-1)
 
     def underflowed(self) -> bool:
         """Whether terms lost to underflow could have exceeded any sum's rounding error."""
         limits = torch.finfo(self.cost.dtype)
-        return bool(self.smallest_log_sum < math.log(max(self.cost.shape[1:]) * limits.tiny / limits.eps))
+        return bool(self.smallest_sum < max(self.cost.shape[1:]) * limits.tiny / limits.eps)
 
-    def _soft_maximum(self, drift: Tensor, log_mass: Tensor, kernel: Tensor) -> Tensor:
-        exponents = drift.div_(self.epsilon).add_(log_mass)
+    def _log_product(self, drift: Tensor, log_mass: Tensor, kernel: Tensor) -> Tensor:
+        """log2 of (mass * exp(drift / epsilon)) @ kernel."""
+        exponents = log_mass.addcdiv(drift, self.unit)
         peak = exponents.amax(2, keepdim=True)
-        log_sums = torch.bmm(bounded_exp_(exponents.sub_(peak)), kernel).log_()
-        self.smallest_log_sum = self.smallest_log_sum.minimum(log_sums.amin())
-        return log_sums.add_(peak).mul_(self.epsilon)
+        sums = torch.bmm(_bounded_exp2_(exponents.sub_(peak)), kernel)
+        self.smallest_sum = self.smallest_sum.minimum(sums.amin())
+        return sums.log2_().add_(peak)
