@@ -1,0 +1,25 @@
+defaults:
+  - _self_
+  - command
+  - data: sha
+  - model: p2pnet # brings its loss, backbone and optim
+  - optional preset: ${model}/${data} # crop, resize, batch and length for this pair
+  - strategy: auto
+  - logger: csv
+  - experiment: null
+  - override hydra/hydra_logging: none
+  - override hydra/job_logging: none
+
+seed: 0
+resume: null # a run folder to continue
+init: null # a weights file to start from
+test: true # score the test split, once, at the end
+select_on: val # what chooses the weights and the threshold: val, test (as most papers do) or last
+recipe: default # an experiment puts its name here
+
+trainer:
+  max_steps: ???
+  validations: 5 # evenly spaced, the last at the end
+  precision: auto # auto, float32 or bfloat16
+  checkpoint_minutes: 2.0
+  log_every_n_steps: 20

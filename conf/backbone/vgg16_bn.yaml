@@ -1,0 +1,2 @@
+name: vgg16_bn.tv_in1k
+pretrained: true

@@ -1,0 +1,2 @@
+name: vgg19.tv_in1k
+pretrained: true

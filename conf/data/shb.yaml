@@ -1,0 +1,9 @@
+defaults:
+  - kind/crowd
+
+name: shb
+root: ${oc.env:CROWDKIT_DATA,data}/ShanghaiTech
+reader:
+  _target_: crowdkit.io.datasets.shanghaitech.read
+  root: ${..root}
+  part: B

@@ -1,0 +1,10 @@
+defaults:
+  - kind/crowd
+
+name: ucf50
+root: ${oc.env:CROWDKIT_DATA,data}/UCF_CC_50
+fold: all # 0 to 4; all runs the five and pools their scores
+reader:
+  _target_: crowdkit.io.datasets.ucf.read_cc50
+  root: ${..root}
+  fold: ${..fold}

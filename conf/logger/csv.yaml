@@ -1,0 +1,2 @@
+# Every run writes curves.csv; this option adds nothing to it.
+{}

@@ -1,0 +1,4 @@
+_target_: crowdkit.losses.BayesianLoss
+kind: density
+sigma: 8.0
+background_ratio: 1.0

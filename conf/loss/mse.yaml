@@ -1,0 +1,3 @@
+_target_: crowdkit.losses.PixelLoss
+kind: density
+sigma: 8.0

@@ -1,0 +1,28 @@
+# @package _global_
+defaults:
+  - /loss: hungarian
+  - /backbone: vgg16
+  - /optim: adamw
+
+model:
+  _target_: crowdkit.tasks.point_matching.PointMatchingTask
+  name: p2pnet
+  fits: { data: crowd, loss: points }
+  threshold: null # null: chosen on the validation images
+  network:
+    name: p2pnet
+    stride: 8 # 4, 8 or 16
+    points_per_cell: 4
+    layout: grid # grid or centre
+    width: 256
+    offset_scale: 100.0
+    person_prior: 0.05
+
+data:
+  batch_size: 8
+  crop_size: 128
+  scale: [0.7, 1.3]
+  photometry: { colour: 0.5, grey: 0.1 }
+
+trainer:
+  max_steps: 100_000

@@ -1,0 +1,8 @@
+# For small backbones with BatchNorm, which bear a higher rate.
+defaults:
+  - adamw
+
+lr: 1e-3
+backbone_lr_factor: 1.0
+weight_decay: 0.01
+freeze_stride: 0

@@ -1,0 +1,3 @@
+# The best single device.
+accelerator: auto
+devices: 1

@@ -1,0 +1,3 @@
+# One process per GPU.
+accelerator: gpu
+devices: all

@@ -1,0 +1,118 @@
+"""Images with a point per head: random crops for training, whole images for evaluation."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.utils.data import Dataset
+
+from crowdkit.data.base import Data
+from crowdkit.data.crops import Crop, RandomCrop
+from crowdkit.data.photometry import Photometry
+from crowdkit.data.pixel_cache import cache_pixels
+from crowdkit.data.splits import hold_out, is_subset, with_points_inside, without_shared_images
+from crowdkit.data.steps import StepBatches
+from crowdkit.errors import InputError
+from crowdkit.inference.resizing import Resize
+from crowdkit.io.images import read_image
+from crowdkit.io.records import Record, Splits
+from crowdkit.ops.neighbours import mean_neighbour_distance
+
+
+class CrowdBatch(NamedTuple):
+    images: Tensor  # [B, 3, S, S] uint8, channels last
+    points: list[Tensor]  # [N, 2] per crop
+    shares: list[Tensor]  # [N] per crop: how much of each head lies inside
+    files: list[str]
+
+
+class WholeImage(NamedTuple):
+    number: int  # its place in the split
+    pixels: np.ndarray
+
+
+class CrowdData(Data):
+    """See `conf/data/kind/crowd.yaml` for the settings."""
+
+    def __init__(
+        self,
+        splits: Splits,
+        *,
+        val_fraction: float,
+        resize: dict[str, Any],
+        batch_size: int,
+        crop_size: int,
+        crops_per_image: int,
+        scale: Sequence[float],
+        min_overlap: float | None,
+        photometry: dict[str, float],
+        seed: int,
+        workers: int | None,
+    ) -> None:
+        if crops_per_image < 1:
+            raise InputError(f"data.crops_per_image must be at least 1, not {crops_per_image}.")
+        subset = is_subset(splits)
+        splits, moved = with_points_inside(splits)
+        splits = without_shared_images(hold_out(splits, val_fraction))
+        super().__init__(splits, batch_size=batch_size, seed=seed, workers=workers)
+        self.facts = {"subset": subset, "points_moved_inside": moved}
+        self.resize = Resize(**resize)
+        self.crop = RandomCrop(size=crop_size, scale=scale, min_overlap=min_overlap)
+        self.crops_per_image = crops_per_image
+        self.photometry = Photometry(**photometry)
+
+    def training_batches(self, rank: int, world_size: int) -> "CrowdCrops":
+        return CrowdCrops(self, rank=rank, world_size=world_size)
+
+    def evaluation_batches(self, records: list[Record], indices: range) -> "WholeImages":
+        return WholeImages(records, indices)
+
+    def describe(self) -> str:
+        low, high = self.crop.scale
+        return (
+            f"{self.batch_size} crops of {self.crop.size} px, scaled {low:g}-{high:g}; resize: {self.resize}"
+        )
+
+
+class CrowdCrops(StepBatches[CrowdBatch]):
+    def __init__(self, data: CrowdData, *, rank: int, world_size: int) -> None:
+        super().__init__(batch_size=data.batch_size, seed=data.seed, rank=rank, world_size=world_size)
+        self.crop, self.photometry, self.crops_per_image = data.crop, data.photometry, data.crops_per_image
+        self.records = data.splits.train
+        self.pixel_files = cache_pixels(self.records, data.resize)
+        self.points = [r.heads * np.divide(data.resize.size(*r.size), r.size) for r in self.records]
+        self.spacing = [mean_neighbour_distance(points) for points in self.points]
+
+    def load(self, positions: list[int]) -> CrowdBatch:
+        indices = [
+            self.shuffled(position // self.crops_per_image, len(self.records)) for position in positions
+        ]
+        crops = [
+            self._draw(i, self.generator(position)) for i, position in zip(indices, positions, strict=True)
+        ]
+        return CrowdBatch(
+            images=torch.from_numpy(np.stack([crop.image for crop in crops])).permute(0, 3, 1, 2),
+            points=[torch.from_numpy(crop.points) for crop in crops],
+            shares=[torch.from_numpy(crop.shares) for crop in crops],
+            files=[str(self.records[index].path) for index in indices],
+        )
+
+    def _draw(self, index: int, rng: np.random.Generator) -> Crop:
+        pixels = np.load(self.pixel_files[index], mmap_mode="r")
+        crop = self.crop(pixels, self.points[index], self.spacing[index], rng)
+        return crop._replace(image=self.photometry(crop.image, rng))
+
+
+class WholeImages(Dataset[WholeImage]):
+    """Images as they are on disk; resizing them is the counter's job, as it is for a user's photo."""
+
+    def __init__(self, records: list[Record], indices: range) -> None:
+        self.records, self.indices = records, indices
+
+    def __len__(self) -> int:
+        return len(self.indices)
+
+    def __getitem__(self, item: int) -> WholeImage:
+        return WholeImage(self.indices[item], read_image(self.records[self.indices[item]].path))

@@ -1,0 +1,91 @@
+"""The splits that a run uses: validation held out, and no image on both sides of a comparison."""
+
+import hashlib
+import logging
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+
+from crowdkit.errors import InputError
+from crowdkit.io.records import Record, Splits
+
+log = logging.getLogger(__name__)
+
+
+def hold_out(splits: Splits, fraction: float) -> Splits:
+    """Move a share of the training images to validation, unless the dataset has its own.
+
+    They are taken at even intervals from the images ordered by count, so a small split still spans sparse and
+    dense scenes, and it is the same for every seed.
+    """
+    if not 0 <= fraction < 1:
+        raise InputError(f"data.val_fraction must be at least 0 and below 1, not {fraction}.")
+    if splits.val or not fraction or len(splits.train) < 2:
+        return splits
+    by_count = sorted(splits.train, key=lambda record: len(record.heads))
+    size = min(max(1, round(fraction * len(by_count))), len(by_count) - 1)
+    held = {by_count[int((index + 0.5) * len(by_count) / size)] for index in range(size)}
+    return replace(
+        splits,
+        train=[record for record in splits.train if record not in held],
+        val=[record for record in splits.train if record in held],
+    )
+
+
+def without_shared_images(splits: Splits) -> Splits:
+    """Leave copies of test images out of training and validation, and those of validation out of training."""
+
+    @cache
+    def digest(record: Record) -> bytes:
+        return hashlib.sha256(record.path.read_bytes()).digest()
+
+    def without(records: list[Record], others: list[Record]) -> list[Record]:
+        by_length: dict[int, list[Record]] = {}  # only files of equal length are worth reading
+        for other in others:
+            by_length.setdefault(other.path.stat().st_size, []).append(other)
+        kept = []
+        for record in records:
+            candidates = by_length.get(record.path.stat().st_size, [])
+            if twin := next((other for other in candidates if digest(other) == digest(record)), None):
+                log.info("Leaving out %s: it is the same file as %s.", record.path, twin.path)
+            else:
+                kept.append(record)
+        return kept
+
+    val = without(splits.val, splits.test)
+    return replace(splits, train=without(splits.train, splits.test + val), val=val)
+
+
+def with_points_inside(splits: Splits) -> tuple[Splits, int]:
+    """Move each point outside its image to the nearest edge, so true counts stay the published ones.
+
+    Returns:
+        The new splits, and how many points moved.
+    """
+    moved = 0
+
+    def clamp(record: Record) -> Record:
+        nonlocal moved
+        if record.points is None:
+            return record
+        inside = record.points.clip(0, record.size).astype(np.float32)
+        moved += int((inside != record.points).any(axis=1).sum())
+        return replace(record, points=inside)
+
+    train, val, test = ([clamp(record) for record in records] for records in splits.named().values())
+    if moved:
+        log.info("%d labelled points lie outside their image; each moves to the nearest edge.", moved)
+    return replace(splits, train=train, val=val, test=test), moved
+
+
+def is_subset(splits: Splits) -> bool:
+    """Whether any split has fewer or more images than were published; says which."""
+    differences = [
+        f"{len(splits.named()[split])} of {size} {split} images"
+        for split, size in splits.published_sizes.items()
+        if len(splits.named()[split]) != size
+    ]
+    if differences:
+        log.info("This is not the whole dataset: %s.", ", ".join(differences))
+    return bool(differences)

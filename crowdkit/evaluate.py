@@ -1,0 +1,19 @@
+"""`python -m crowdkit.evaluate weights=FILE data=sha out=DIR`"""
+
+from typing import Any
+
+from omegaconf import DictConfig
+
+from crowdkit.training.command import run_command
+
+
+def evaluate(cfg: DictConfig) -> dict[str, Any]:
+    """Score a weights file as `cfg` says and return the metrics."""
+    from crowdkit.training.evaluation import evaluate_weights
+    from crowdkit.training.processes import on_every_device
+
+    return on_every_device(evaluate_weights, cfg)
+
+
+if __name__ == "__main__":
+    run_command("evaluate", lambda cfg, _: evaluate(cfg))

@@ -1,0 +1,1 @@
+"""From a weights file to answers. Validation, evaluation and users all predict through this package."""

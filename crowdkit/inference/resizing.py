@@ -1,0 +1,39 @@
+"""The size at which a model sees an image."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from PIL import Image
+
+from crowdkit.errors import InputError
+
+
+@dataclass(frozen=True)
+class Resize:
+    """Scale by `factor`, then keep the sides within the limits. The aspect ratio stays; upper limits win."""
+
+    factor: float = 1.0
+    min_short_side: int | None = None
+    max_short_side: int | None = None
+    max_long_side: int | None = None
+
+    def __post_init__(self) -> None:
+        if any(value is not None and value <= 0 for value in vars(self).values()):
+            raise InputError(f"A resize needs positive numbers, not {self}.")
+
+    def size(self, width: int, height: int) -> tuple[int, int]:
+        short, long = sorted((width, height))
+        scale = max(self.factor, (self.min_short_side or 0) / short)
+        scale = min(scale, (self.max_short_side or np.inf) / short, (self.max_long_side or np.inf) / long)
+        return max(1, round(width * scale)), max(1, round(height * scale))
+
+    def __call__(self, image: np.ndarray) -> np.ndarray:
+        height, width = image.shape[:2]
+        size = self.size(width, height)
+        if size == (width, height):
+            return image
+        return np.array(Image.fromarray(image).resize(size, Image.Resampling.BICUBIC))
+
+    def __str__(self) -> str:
+        limits = [f"{name} {value}" for name, value in vars(self).items() if value not in (None, 1)]
+        return ", ".join(limits).replace("_", " ") or "native size"

@@ -1,0 +1,28 @@
+"""What the rest of the suite may assume of a network."""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+from torch import Tensor, nn
+
+from crowdkit.networks.backbone import Backbone
+
+SIDE_MULTIPLE = 16  # the coarsest feature map's stride
+
+
+class Network(nn.Module):
+    backbone: Backbone
+    description: dict[str, Any]  # its name and arguments, from which `build_network` makes it again
+
+
+class CountingNetwork(Network, ABC):
+    """Fully convolutional, so the maps of neighbouring tiles can be joined before they are decoded."""
+
+    stride: int
+
+    @abstractmethod
+    def forward(self, images: Tensor) -> Tensor:
+        """RGB images in 0-255, [B, 3, H, W], to float32 maps, [B, C, H / stride, W / stride].
+
+        H and W are multiples of `SIDE_MULTIPLE`.
+        """

@@ -1,0 +1,51 @@
+"""The density counter of the Generalized Loss (Wan et al., CVPR 2021)."""
+
+import math
+
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from crowdkit.errors import check_choice
+from crowdkit.networks.backbone import Backbone
+from crowdkit.networks.base import CountingNetwork
+from crowdkit.networks.layers import Neck, hidden_layers
+
+TYPICAL_DENSITY = 0.05  # people per cell; where an exponential output starts
+
+
+class DensityNet(CountingNetwork):
+    """Predicts the number of people in each 8x8 cell. The defaults are the paper's network.
+
+    Args:
+        width: Channels of the first of the two hidden convolutions; the second has half as many.
+        neck: Merge in the stride-8 features, as P2PNet does, instead of only upsampling those of stride 16.
+        activation: "abs" or "exp": what makes the output non-negative.
+    """
+
+    stride = 8
+
+    def __init__(
+        self,
+        *,
+        backbone: str,
+        pretrained: bool = False,
+        width: int = 256,
+        neck: bool = False,
+        activation: str = "abs",
+    ) -> None:
+        super().__init__()
+        check_choice("activation", activation, ("abs", "exp"))
+        self.activation = activation
+        self.backbone = Backbone(backbone, (8, 16) if neck else (16,), pretrained=pretrained)
+        self.neck = Neck(self.backbone.channels, width) if neck else None
+        self.head = hidden_layers(width if neck else self.backbone.channels[0], width, width // 2)
+        self.head.append(nn.Conv2d(width // 2, 1, 1))
+        for layer in self.head[::2]:
+            nn.init.normal_(layer.weight, std=0.01)
+            nn.init.zeros_(layer.bias)
+
+    def forward(self, images: Tensor) -> Tensor:
+        levels = self.backbone(images)
+        features = self.neck(levels) if self.neck else F.interpolate(levels[0], scale_factor=2)
+        output = self.head(features).float()
+        return output.abs() if self.activation == "abs" else (output + math.log(TYPICAL_DENSITY)).exp()

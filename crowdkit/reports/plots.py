@@ -1,0 +1,23 @@
+"""Charts, returned as RGB arrays."""
+
+import numpy as np
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+
+
+def plot_counts(predicted: np.ndarray, true: np.ndarray) -> np.ndarray:
+    """Predicted against true count, one dot per image."""
+    figure = Figure(figsize=(5, 5), dpi=130, layout="constrained")
+    axes = figure.subplots()
+    limits = (0, 1.05 * max(predicted.max(), true.max(), 1))
+    axes.axline((0, 0), slope=1, color="grey", linewidth=0.8)
+    axes.scatter(true, predicted, s=14, alpha=0.7, clip_on=False)
+    axes.set(xlim=limits, ylim=limits, xlabel="True count", ylabel="Predicted count", aspect="equal")
+    axes.set_title(f"{len(true)} images, MAE {abs(predicted - true).mean():.1f}")
+    return render(figure)
+
+
+def render(figure: Figure) -> np.ndarray:
+    canvas = FigureCanvasAgg(figure)
+    canvas.draw()
+    return np.array(canvas.buffer_rgba())[..., :3]

@@ -1,0 +1,1 @@
+"""One LightningModule per family of papers."""

@@ -1,0 +1,121 @@
+"""What every task does: take a training step, and predict a split across ranks."""
+
+from abc import ABC, abstractmethod
+from pathlib import Path
+from typing import Any, ClassVar
+
+import numpy as np
+import torch
+from lightning import LightningModule
+from lightning.pytorch.utilities.types import OptimizerLRScheduler
+from torch import Tensor, distributed, nn
+
+from crowdkit.errors import InputError
+from crowdkit.inference.counters import Counter
+from crowdkit.inference.hardware import autocast, tune
+from crowdkit.inference.weights import Weights
+from crowdkit.io.records import Record, Splits
+from crowdkit.tasks.optimisation import Optimisation
+
+
+class Task(LightningModule, ABC):
+    """A predictor with its loss and its scores. Without a loss and an optimisation it can only be evaluated.
+
+    Attributes:
+        monitor: The score by which a checkpoint is chosen.
+        headline: The scores that the closing table shows, with their labels.
+        progress_scores: Those of them that are printed after each validation.
+        precision: That of the network in training. Losses and evaluation are always float32.
+        predictions: Those of the split last evaluated, in its order, on every rank.
+    """
+
+    monitor: ClassVar[str]
+    lower_is_better: ClassVar[bool]
+    headline: ClassVar[dict[str, str]]
+    progress_scores: ClassVar[tuple[str, ...]]
+
+    def __init__(
+        self,
+        predictor: Counter,
+        *,
+        loss: nn.Module | None = None,
+        optimisation: Optimisation | None = None,
+        seed: int = 0,
+    ) -> None:
+        super().__init__()
+        self.predictor = predictor
+        self.network = predictor.network
+        self.seed = seed
+        self.precision = "float32"
+        self.predictions: list[Any] = []
+        self._own_predictions: dict[int, Any] = {}
+        tune(self.network)
+        if loss and optimisation:
+            self.loss, self.optimisation = loss, optimisation
+            self.network.backbone.freeze(optimisation.freeze_stride)
+
+    @abstractmethod
+    def loss_terms(self, outputs: Any, batch: Any) -> dict[str, Tensor]:
+        """Named scalars, of which "total" is minimised."""
+
+    @abstractmethod
+    def predict(self, batch: Any) -> dict[int, Any]:
+        """A prediction for each image of an evaluation batch, keyed by its place in the split."""
+
+    def calibrate(self, records: list[Record]) -> None:
+        """Fit any setting of the predictor, such as a threshold, to `predictions`."""
+
+    @abstractmethod
+    def score(self, splits: Splits, split: str) -> dict[str, float]:
+        """The scores of `predictions`; none if the split's labels are withheld."""
+
+    @abstractmethod
+    def pictures(self, records: list[Record]) -> dict[str, np.ndarray]:
+        """RGB pictures of `predictions`, by name."""
+
+    @abstractmethod
+    def write_details(self, folder: Path, splits: Splits, split: str) -> None:
+        """Save `predictions` image by image."""
+
+    def weights(self, training: dict[str, Any]) -> Weights:
+        return Weights(
+            self.network.state_dict(), self.network.description, self.predictor.settings(), training
+        )
+
+    def configure_optimizers(self) -> OptimizerLRScheduler:
+        optimizer, schedule = self.optimisation.build(self, self.network.backbone, self.trainer.max_steps)
+        return {"optimizer": optimizer, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}
+
+    def on_train_batch_start(self, batch: Any, batch_idx: int) -> None:
+        # Dropout too must depend on nothing but the step, for a resumed run to be the same run.
+        entropy = np.random.SeedSequence([self.seed, self.global_step, self.global_rank])
+        torch.manual_seed(int(entropy.generate_state(1)[0]))
+        settled = self.global_step >= self.optimisation.freeze_norm_after * self.trainer.max_steps
+        for layer in self.network.modules():
+            if isinstance(layer, nn.BatchNorm1d | nn.BatchNorm2d):
+                layer.train(not settled and layer.weight.requires_grad)
+
+    def training_step(self, batch: Any) -> dict[str, Any]:
+        with autocast(self.precision, self.device):
+            outputs = self.network(batch.images)
+        terms = self.loss_terms(outputs, batch)
+        if not terms["total"].isfinite():
+            raise InputError(
+                f"The loss is not finite at step {self.global_step + 1}, on a batch from "
+                f"{', '.join(dict.fromkeys(batch.files))}. The last checkpoint is kept. Try a lower optim.lr."
+            )
+        return {"loss": terms["total"], "terms": {name: term.detach() for name, term in terms.items()}}
+
+    def validation_step(self, batch: Any) -> None:
+        self._own_predictions |= self.predict(batch)
+
+    def on_validation_epoch_end(self) -> None:
+        shares = [self._own_predictions] * self.trainer.world_size
+        if distributed.is_initialized():
+            distributed.all_gather_object(shares, self._own_predictions)
+        merged = {index: prediction for share in shares for index, prediction in share.items()}
+        self.predictions = [merged[index] for index in range(len(merged))]
+        self._own_predictions = {}
+
+    test_step = validation_step
+    on_test_epoch_end = on_validation_epoch_end

@@ -1,0 +1,21 @@
+"""Counters that predict a density map."""
+
+from typing import Any
+
+from torch import Tensor
+
+from crowdkit.data.crowds import CrowdBatch
+from crowdkit.inference.counters import DensityCounter
+from crowdkit.tasks.counting import CountingTask
+
+
+class DensityTask(CountingTask):
+    """`cell_offset` is the loss's, so that points are read off the grid that the map was trained on."""
+
+    def __init__(self, predictor: DensityCounter, *, cell_offset: float | None = None, **task: Any) -> None:
+        super().__init__(predictor, **task)
+        if cell_offset is not None:
+            predictor.cell_offset = cell_offset
+
+    def loss_terms(self, outputs: Tensor, batch: CrowdBatch) -> dict[str, Tensor]:
+        return self.loss(outputs, batch.points, batch.shares)

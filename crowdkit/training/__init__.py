@@ -1,0 +1,1 @@
+"""What surrounds a task: configuration, run folder, checkpoints, progress and logs."""

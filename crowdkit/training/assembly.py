@@ -1,0 +1,89 @@
+"""From configuration to objects. Nothing below this module sees a config."""
+
+import inspect
+import logging
+import warnings
+from pathlib import Path
+from typing import Any
+
+import torch
+from hydra.utils import instantiate
+from lightning import Trainer
+from omegaconf import DictConfig, OmegaConf
+
+from crowdkit.data.base import Data
+from crowdkit.errors import check_choice
+from crowdkit.inference.counters import build_counter
+from crowdkit.inference.weights import Weights
+from crowdkit.networks.catalogue import build_network
+from crowdkit.tasks.base import Task
+from crowdkit.training.processes import lightning_devices
+
+# Advice from Lightning that is wrong for a run whose loaders and modes are managed here.
+_IGNORED_WARNINGS = (
+    ".*does not have many workers",
+    ".*module\\(s\\) in eval mode",
+    ".*resuming from a checkpoint that ended before the epoch ended",
+    ".*have no `val_dataloader`",
+    ".*LeafSpec",
+)
+
+
+def construct(node: DictConfig, *, without: tuple[str, ...] = (), **arguments: Any) -> Any:
+    """Call a node's `_target_` with its settings, less those that only describe it."""
+    settings = {key: value for key, value in plain(node).items() if key not in without}
+    target = instantiate(settings, _partial_=True, _convert_="all")  # called here, its errors stay its own
+    parameters = inspect.signature(target.func).parameters
+    if all(parameter.kind != parameter.VAR_KEYWORD for parameter in parameters.values()):
+        for key in target.keywords:
+            check_choice(f"A setting of {target.func.__name__}", key, parameters)
+    return target(**arguments)
+
+
+def plain(node: DictConfig) -> Any:
+    return OmegaConf.to_container(node, resolve=True)
+
+
+def build_data(cfg: DictConfig) -> Data:
+    splits = construct(cfg.data.reader)
+    return construct(
+        cfg.data, without=("name", "kind", "root", "fold", "reader"), splits=splits, seed=cfg.seed
+    )
+
+
+def build_task(cfg: DictConfig, *, resuming: bool) -> Task:
+    torch.manual_seed(cfg.seed)
+    loss = construct(cfg.loss, without=("kind", "activation"))
+    optimisation = construct(cfg.optim)
+    start = Weights.open(Path(cfg.init)) if cfg.init and not resuming else None
+    pretrained = cfg.backbone.pretrained and not (start or resuming)
+    network = build_network(**plain(cfg.model.network), backbone=cfg.backbone.name, pretrained=pretrained)
+    if start:
+        start.copy_into(network)
+    predictor = build_counter(network, resize=plain(cfg.data.resize))
+    return construct(
+        cfg.model,
+        without=("name", "fits", "network"),
+        predictor=predictor,
+        loss=loss,
+        optimisation=optimisation,
+        seed=cfg.seed,
+    )
+
+
+def build_trainer(strategy: DictConfig, **settings: Any) -> Trainer:
+    """A Trainer that leaves checkpoints, logs and progress to crowdkit's callbacks."""
+    for name in ("lightning.pytorch", "lightning.fabric", "timm"):
+        logging.getLogger(name).setLevel(logging.ERROR)
+    for message in _IGNORED_WARNINGS:
+        warnings.filterwarnings("ignore", message)
+    return Trainer(
+        **lightning_devices(strategy),
+        logger=False,
+        enable_checkpointing=False,
+        enable_progress_bar=False,
+        enable_model_summary=False,
+        use_distributed_sampler=False,
+        num_sanity_val_steps=0,
+        **settings,
+    )

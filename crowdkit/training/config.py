@@ -1,0 +1,105 @@
+"""Composing a configuration, with a short message for each way in which it can be wrong."""
+
+import difflib
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from hydra import compose, initialize_config_dir
+from hydra.core.config_store import ConfigStore
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.override_parser.types import Override, OverrideType
+from hydra.errors import HydraException
+from omegaconf import DictConfig, OmegaConf
+
+from crowdkit.errors import InputError, check_choice
+
+_PACKAGE = Path(__file__).resolve().parents[1]
+CONF = _PACKAGE / "conf" if (_PACKAGE / "conf/train.yaml").exists() else _PACKAGE.parent / "conf"
+
+
+OmegaConf.register_new_resolver("sweep_folder", lambda out, date: out or f"runs/sweeps/{date}")
+
+
+def options(group: str) -> list[str]:
+    """What can follow `group=` on the command line."""
+    files = (CONF / group).glob("**/*.yaml" if group == "experiment" else "*.yaml")
+    return sorted(file.relative_to(CONF / group).with_suffix("").as_posix() for file in files)
+
+
+def compose_config(name: str, arguments: Sequence[str]) -> DictConfig:
+    """The configuration that `python -m crowdkit.NAME ARGUMENTS` runs with."""
+    register_backbones(arguments)
+    overrides = parse_overrides(arguments)
+    choices = [override for override in overrides if (CONF / override.key_or_group).is_dir()]
+    for choice in choices:
+        if choice.key_or_group != "backbone" and not choice.is_delete():
+            check_choice(choice.key_or_group, choice.value(), options(choice.key_or_group))
+    try:
+        with initialize_config_dir(str(CONF), version_base="1.3"):
+            defaults = dict(
+                leaves(OmegaConf.to_container(compose(name, [c.input_line or "" for c in choices])))
+            )
+            for override in overrides:
+                if override not in choices and override.type == OverrideType.CHANGE:
+                    _check_setting(override.key_or_group, override.value(), defaults)
+            return compose(name, list(arguments))
+    except HydraException as error:
+        raise InputError(str(error)) from error
+
+
+def parse_overrides(arguments: Sequence[str]) -> list[Override]:
+    try:
+        return OverridesParser.create().parse_overrides(list(arguments))
+    except HydraException as error:
+        raise InputError(
+            f"Cannot read the argument {getattr(error, 'override', '')!r}. Write key=value, and quote a value "
+            "with special characters twice, as in data.root=\"'photos (old)'\"."
+        ) from error
+
+
+def register_backbones(arguments: Sequence[str]) -> None:
+    """Make any timm name an option of the `backbone` group. The network checks that timm knows it."""
+    for argument in arguments:
+        group, _, names = argument.partition("=")
+        if group == "backbone":
+            for name in set(names.split(",")) - set(options(group)):
+                ConfigStore.instance().store(name, {"name": name, "pretrained": True}, group)
+
+
+def check_fit(cfg: DictConfig) -> None:
+    """Refuse a loss or a dataset of another kind than the model needs."""
+    for group, kind in cfg.model.fits.items():
+        if cfg[group].kind != kind:
+            fitting = [name for name in options(group) if _kind_of(group, name) == kind]
+            raise InputError(
+                f"model={cfg.model.name} needs a {group} option of the kind '{kind}', and this one is of the "
+                f"kind '{cfg[group].kind}'. Choose from: {', '.join(f'{group}={name}' for name in fitting)}."
+            )
+
+
+def leaves(node: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """The dotted key and the value of each setting in nested dictionaries."""
+    for key, value in node.items():
+        if isinstance(value, dict):
+            yield from leaves(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", value
+
+
+def _kind_of(group: str, option: str) -> str:
+    node: Any = OmegaConf.load(CONF / group / f"{option}.yaml")
+    return node.get("kind") or _kind_of(group, node.defaults[0])
+
+
+def _check_setting(key: str, value: Any, defaults: dict[str, Any]) -> None:
+    if key.startswith("hydra") or any(name.startswith(f"{key}.") for name in defaults):
+        return
+    if key not in defaults:
+        ending = [name for name in defaults if name.split(".")[-1] == key.split(".")[-1]]
+        closest = ending or difflib.get_close_matches(key, defaults, n=3, cutoff=0)
+        raise InputError(f"There is no setting {key}. The closest: {', '.join(closest)}.")
+    default = defaults[key]
+    accepted = {bool: (bool,), int: (int,), float: (int, float), list: (list,)}.get(type(default))
+    if accepted and value is not None and "${" not in str(value) and type(value) not in accepted:
+        raise InputError(f"{key} needs a value like its default, {default}, not {value!r}.")

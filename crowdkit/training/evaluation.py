@@ -1,0 +1,113 @@
+"""Scoring finished weights on a split, and saving the evidence."""
+
+import logging
+from pathlib import Path
+from typing import Any
+
+from lightning import Trainer
+from omegaconf import DictConfig
+from PIL import Image
+
+from crowdkit.data.base import Data
+from crowdkit.errors import InputError, check_choice
+from crowdkit.inference.counters import Counter, DensityCounter, PointCounter
+from crowdkit.inference.loading import restore
+from crowdkit.inference.resizing import Resize
+from crowdkit.inference.weights import Weights
+from crowdkit.reports.summary import format_scores
+from crowdkit.tasks.base import Task
+from crowdkit.tasks.density import DensityTask
+from crowdkit.tasks.point_matching import PointMatchingTask
+from crowdkit.training.assembly import build_data, build_trainer, plain
+from crowdkit.training.processes import on_first_rank
+from crowdkit.training.run_folder import RunFolder
+
+TASKS: dict[type[Counter], type[Task]] = {PointCounter: PointMatchingTask, DensityCounter: DensityTask}
+
+log = logging.getLogger(__name__)
+
+
+def evaluate_weights(cfg: DictConfig) -> dict[str, Any]:
+    """The body of `python -m crowdkit.evaluate`."""
+    check_choice("split", cfg.split, ("test", "val"))
+    if cfg.weights is None:
+        raise InputError("Name the model to evaluate: weights=RUN_FOLDER/weights.safetensors")
+    folder = on_first_rank(lambda: RunFolder.for_new_run(cfg.out, f"evaluate_{cfg.data.name}"))
+    weights = Weights.open(Path(cfg.weights))
+    _repeat_training_splits(cfg, weights.training)
+    data = build_data(cfg)
+    split = cfg.split
+    if split == "test" and not data.splits.test:
+        log.info("This dataset has no labelled test split here; scoring the validation images instead.")
+        split = "val"
+    if not data.splits.named()[split]:
+        raise InputError("There are no validation images to score: none were found, or none were held out.")
+    data.check_images(split)
+
+    task = task_from(weights)
+    if (resize := Resize(**plain(cfg.data.resize))) != Resize() and weights.training["data"] != cfg.data.name:
+        task.predictor.resize = resize
+    on_first_rank(lambda: folder.claim(cfg))
+    metrics = score_split(build_trainer(cfg.strategy), task, data, split, folder.path)
+    return conclude(folder, metrics | circumstances(weights, task, data), task.headline)
+
+
+def task_from(weights: Weights) -> Task:
+    predictor = restore(weights)
+    return TASKS[type(predictor)](predictor)
+
+
+def score_split(trainer: Trainer, task: Task, data: Data, split: str, folder: Path) -> dict[str, Any]:
+    """Predict a split and write its files into `folder/split`. Only the first rank gets the scores."""
+    records = data.splits.named()[split]
+    log.info("Scoring %d %s images", len(records), split)
+    trainer.test(task, data.evaluation_loader(split, trainer), verbose=False)
+    if not trainer.is_global_zero:
+        return {}
+    (folder / split).mkdir(exist_ok=True)
+    task.write_details(folder / split, data.splits, split)
+    for name, picture in task.pictures(records).items():
+        Image.fromarray(picture).save(folder / split / f"{name}.jpg", quality=92, subsampling=0)
+    if not (scores := task.score(data.splits, split)):
+        log.info(
+            "The %s labels are withheld: there are predictions in %s, but no scores.", split, folder / split
+        )
+        return {}
+    return {f"{split}/{name}": value for name, value in ({"images": len(records)} | scores).items()}
+
+
+def circumstances(weights: Weights, task: Task, data: Data) -> dict[str, Any]:
+    """What must be known to compare the scores with others."""
+    settings = task.predictor.settings() | {"resize": str(task.predictor.resize)}
+    chosen = {key: weights.training[key] for key in ("selected_on", "step")}
+    return chosen | settings | {f"data/{name}": fact for name, fact in data.facts.items()}
+
+
+def conclude(folder: RunFolder, metrics: dict[str, Any], labels: dict[str, str]) -> dict[str, Any]:
+    """Write the metrics and print the closing table."""
+    on_first_rank(lambda: folder.write_metrics(metrics))
+    notes = [f"{key.replace('_', ' ')}: {metrics[key]}" for key in _NOTED if key in metrics]
+    log.info("\n%s\n\n%s", format_scores(metrics, labels), "; ".join(notes))
+    if metrics.get("selected_on") == "test":
+        log.info("The weights were chosen on the test split, so these scores are optimistic.")
+    if pictures := sorted(folder.path.glob("*/typical.jpg")):
+        log.info("Picture: %s", pictures[0])
+    log.info("Folder:  %s", folder.path)
+    return metrics
+
+
+_NOTED = ("selected_on", "step", "threshold", "resize")
+
+
+def _repeat_training_splits(cfg: DictConfig, training: dict[str, Any]) -> None:
+    """On the dataset that the weights were trained on, any other split would score them on training images."""
+    if training["data"] == cfg.data.name:
+        cfg.data.val_fraction = training["val_fraction"]
+    if "fold" in cfg.data:
+        own_fold = training["fold"] if training["data"] == cfg.data.name else None
+        if own_fold is not None and cfg.data.fold not in ("all", own_fold):
+            raise InputError(
+                f"These weights were trained on the test images of fold {cfg.data.fold}. Use data.fold={own_fold}."
+            )
+        if own_fold is not None:
+            cfg.data.fold = own_fold

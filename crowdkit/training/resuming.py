@@ -1,0 +1,30 @@
+"""The configuration of a run that continues."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from omegaconf import DictConfig, OmegaConf
+
+from crowdkit.errors import InputError
+from crowdkit.training.config import parse_overrides
+from crowdkit.training.run_folder import RunFolder
+
+# They say where and how a run computes, not what.
+CHANGEABLE = ("resume", "strategy", "logger", "data.root", "data.workers", "trainer.checkpoint_minutes")
+
+
+def resumed_config(cfg: DictConfig, overrides: Sequence[str]) -> DictConfig:
+    """The configuration stored in the folder `cfg.resume`, with those of the overrides that are harmless."""
+    stored = RunFolder(Path(str(cfg.resume))).read_config()
+    for override in parse_overrides(overrides):
+        key = override.key_or_group
+        if not any(key == name or key.startswith(f"{name}.") for name in CHANGEABLE):
+            raise InputError(
+                f"A resumed run keeps its settings, so {key} cannot be given; only {', '.join(CHANGEABLE[1:])} "
+                f"can. To start a new run from its weights, use init={cfg.resume}/weights.safetensors."
+            )
+        OmegaConf.update(stored, key, OmegaConf.select(cfg, key), merge=False)
+    stored.resume = str(cfg.resume)
+    if "root" in stored.data:
+        stored.data.reader.root = stored.data.root
+    return stored

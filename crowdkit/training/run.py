@@ -1,0 +1,173 @@
+"""One training run, from its configuration to its closing table."""
+
+import logging
+import math
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from omegaconf import DictConfig
+from tqdm.contrib.logging import logging_redirect_tqdm
+
+from crowdkit.data.base import Data
+from crowdkit.errors import InputError, check_choice
+from crowdkit.inference.hardware import choose_precision
+from crowdkit.inference.weights import Weights
+from crowdkit.tasks.base import Task
+from crowdkit.training.assembly import build_data, build_task, build_trainer, construct, plain
+from crowdkit.training.checkpoints import AtomicCheckpointIO, Checkpoints
+from crowdkit.training.config import options
+from crowdkit.training.evaluation import circumstances, conclude, score_split, task_from
+from crowdkit.training.loggers import CsvLogger, Logger
+from crowdkit.training.processes import is_first_rank, on_first_rank
+from crowdkit.training.progress import Progress
+from crowdkit.training.run_folder import RunFolder
+from crowdkit.training.selection import Selection
+
+log = logging.getLogger(__name__)
+
+
+def train_run(cfg: DictConfig) -> dict[str, Any]:
+    """Train, choose the weights, score them once, and return what `metrics.json` holds."""
+    _check_settings(cfg)
+    folder = open_folder(cfg)
+    if folder.metrics.exists():
+        log.info("The run in %s is already finished.", folder.path)
+        return folder.read_metrics()
+
+    loggers: list[Logger] = [CsvLogger()] if is_first_rank() else []
+    if "_target_" in cfg.logger:
+        on_first_rank(lambda: loggers.append(construct(cfg.logger)))
+    data = _prepare_data(cfg)
+    task = build_task(cfg, resuming=folder.checkpoint.exists())
+    if not cfg.resume:
+        on_first_rank(lambda: folder.claim(cfg))
+
+    for logger in loggers:
+        logger.start(folder.path, plain(cfg))
+    metrics = None
+    try:
+        seconds = _fit(cfg, folder, task, data, loggers)
+        metrics = conclude(
+            folder, _score(cfg, folder, data) | {"train/seconds": round(seconds)}, task.headline
+        )
+    finally:
+        for logger in loggers:
+            logger.finish(metrics)
+    return metrics
+
+
+def open_folder(cfg: DictConfig) -> RunFolder:
+    if cfg.resume:
+        return RunFolder(Path(cfg.resume))
+    return on_first_rank(lambda: RunFolder.for_new_run(cfg.out, f"{cfg.model.name}_{cfg.data.name}"))
+
+
+def _check_settings(cfg: DictConfig) -> None:
+    check_choice("select_on", cfg.select_on, ("val", "test", "last"))
+    if cfg.select_on == "test" and not cfg.test:
+        raise InputError("select_on=test scores the test split, which test=false forbids. Use select_on=val.")
+    for key, least in {
+        "max_steps": 1,
+        "validations": 1,
+        "log_every_n_steps": 1,
+        "checkpoint_minutes": 0,
+    }.items():
+        if cfg.trainer[key] is None or cfg.trainer[key] < least:
+            raise InputError(f"trainer.{key} must be at least {least}, not {cfg.trainer[key]}.")
+    if cfg.seed is None or cfg.seed < 0:
+        raise InputError(f"seed must be at least 0, not {cfg.seed}.")
+
+
+def _prepare_data(cfg: DictConfig) -> Data:
+    if cfg.select_on == "test":
+        cfg.data.val_fraction = 0.0
+    data = build_data(cfg)
+    splits = data.splits
+    if cfg.select_on == "test":
+        if not splits.test or splits.test[0].points is None:
+            raise InputError(
+                "select_on=test needs a labelled test split, and there is none. Use select_on=val."
+            )
+        data.splits = replace(splits, val=[])
+        data.validation_split = "test"
+    if not splits.train:
+        raise InputError(f"data={cfg.data.name} has no training images in {cfg.data.get('root')}.")
+    if cfg.select_on == "val" and not splits.val:
+        raise InputError(
+            "No image is held out to choose the weights on. Raise data.val_fraction, or use select_on=last."
+        )
+    on_first_rank(lambda: data.prepare(test=cfg.test))
+    return data
+
+
+def _fit(cfg: DictConfig, folder: RunFolder, task: Task, data: Data, loggers: list[Logger]) -> float:
+    """Returns the seconds that training took."""
+    provenance = {
+        "data": cfg.data.name,
+        "fold": cfg.data.get("fold"),
+        "val_fraction": cfg.data.val_fraction,
+        "seed": cfg.seed,
+        "selected_on": cfg.select_on,
+    }
+    selection = Selection(
+        folder,
+        data.splits,
+        data.validation_split,
+        keep_last=cfg.select_on == "last",
+        provenance=provenance,
+        loggers=loggers,
+    )
+    progress = Progress(loggers, cfg.trainer.log_every_n_steps)
+    checkpoints = Checkpoints(folder, cfg.trainer.checkpoint_minutes)
+    trainer = build_trainer(
+        cfg.strategy,
+        max_steps=cfg.trainer.max_steps,
+        val_check_interval=math.ceil(cfg.trainer.max_steps / cfg.trainer.validations),
+        limit_val_batches=None if data.splits.named()[data.validation_split] else 0,
+        gradient_clip_val=cfg.optim.clip_norm,
+        callbacks=[progress, selection, checkpoints],
+        plugins=[AtomicCheckpointIO()],
+    )
+    device = trainer.strategy.root_device
+    task.precision = choose_precision(cfg.trainer.precision, device)
+    _announce(cfg, folder, data, f"{trainer.world_size} x {device.type}, {task.precision}")
+    if device.type == "cpu":
+        _suggest_cpu_recipe(cfg)
+    try:
+        with logging_redirect_tqdm([logging.getLogger("crowdkit")]):
+            trainer.fit(task, data, ckpt_path=folder.checkpoint if folder.checkpoint.exists() else None)
+    finally:
+        checkpoints.restore_signals()
+    return progress.seconds
+
+
+def _score(cfg: DictConfig, folder: RunFolder, data: Data) -> dict[str, Any]:
+    """Scores come from the weights file, so they are those of the model that users get."""
+    weights = on_first_rank(lambda: Weights.open(folder.weights))
+    task, trainer = task_from(weights), build_trainer(cfg.strategy)
+    metrics = score_split(trainer, task, data, "val", folder.path) if data.splits.val else {}
+    if not cfg.test:
+        log.info("test=false: the test split is not scored.")
+    elif not data.splits.test:
+        log.info("This dataset has no labelled test split here, so there are no test figures.")
+    else:
+        metrics |= score_split(trainer, task, data, "test", folder.path)
+    return metrics | circumstances(weights, task, data)
+
+
+def _announce(cfg: DictConfig, folder: RunFolder, data: Data, hardware: str) -> None:
+    sizes = ", ".join(f"{len(records)} {split}" for split, records in data.splits.named().items())
+    log.info("Model:     %s on %s", cfg.model.name, cfg.backbone.name)
+    log.info("Data:      %s (%s images)", cfg.data.name, sizes)
+    log.info("Batches:   %s", data.describe())
+    log.info("Length:    %d steps on %s", cfg.trainer.max_steps, hardware)
+    log.info("Folder:    %s", folder.path)
+
+
+def _suggest_cpu_recipe(cfg: DictConfig) -> None:
+    recipes = [name for name in options("experiment") if name.startswith(f"cpu/{cfg.model.name}_")]
+    if recipes and not cfg.recipe.startswith(("cpu/", "demo")):
+        own = f"cpu/{cfg.model.name}_{cfg.data.name}"
+        advice = own if own in recipes else f"{recipes[0]} data={cfg.data.name}"
+        log.info("On a CPU, experiment=%s learns much faster.", advice)
