@@ -1,9 +1,16 @@
-"""The two nearest-neighbour rules that the P2PNet paper compares with one-to-one matching."""
+"""The two nearest-neighbour rules that the P2PNet paper compares with one-to-one matching.
+
+Both take and return what `match_points` does, so that a loss can call any of the three. They go by distance
+alone: `scores` and `distance_weight` do not affect them.
+"""
 
 from collections.abc import Sequence
 
-import torch
+import numpy as np
 from torch import Tensor
+
+from crowdkit.ops.matching import Pairs, match_each_crop
+from crowdkit.ops.neighbours import build_tree
 
 
 def match_nearest_proposal(
@@ -14,13 +21,17 @@ def match_nearest_proposal(
     radius: float,
     distance_weight: float = 0.05,
 ) -> list[tuple[Tensor, Tensor]]:
-    matches = []
-    for points, heads in zip(proposals.detach().float(), targets, strict=True):
-        distance, proposal = torch.cdist(heads, points).min(1)
-        owner = torch.full((len(points),), -1, device=points.device)
-        owner[proposal[distance <= radius]] = torch.where(distance <= radius)[0]
-        matches.append((torch.where(owner >= 0)[0], owner[owner >= 0]))
-    return matches
+    """Let each head take its nearest proposal, if that is at most `radius` pixels away.
+
+    A proposal that several heads take appears once, with the closest of them.
+    """
+
+    def match(points: np.ndarray, _: np.ndarray, heads: np.ndarray) -> Pairs:
+        head, proposal = _pair_with_nearest(heads, points, radius)
+        proposal, closest = np.unique(proposal, return_index=True)
+        return proposal, head[closest]
+
+    return match_each_crop(match, proposals, scores, targets)
 
 
 def match_nearest_head(
@@ -31,8 +42,16 @@ def match_nearest_head(
     radius: float,
     distance_weight: float = 0.05,
 ) -> list[tuple[Tensor, Tensor]]:
-    matches = []
-    for points, heads in zip(proposals.detach().float(), targets, strict=True):
-        distance, head = torch.nn.functional.pad(torch.cdist(points, heads), (0, 1), value=torch.inf).min(1)
-        matches.append((torch.where(distance <= radius)[0], head[distance <= radius]))
-    return matches
+    """Let each proposal take its nearest head, if that is at most `radius` pixels away. Heads may repeat."""
+    return match_each_crop(
+        lambda points, _, heads: _pair_with_nearest(points, heads, radius), proposals, scores, targets
+    )
+
+
+def _pair_with_nearest(seekers: np.ndarray, others: np.ndarray, radius: float) -> Pairs:
+    """Index the seekers that have one of the others within `radius`, and the nearest such; closest first."""
+    # The tree's limit is exclusive and ours is not.
+    distance, nearest = build_tree(others).query(seekers, distance_upper_bound=radius + 1)
+    close = np.flatnonzero(distance <= radius)
+    close = close[np.argsort(distance[close], kind="stable")]
+    return close, nearest[close]

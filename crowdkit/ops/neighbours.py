@@ -17,7 +17,7 @@ def as_points(points: ArrayLike) -> np.ndarray:
 
 def build_tree(points: np.ndarray) -> KDTree:
     """Index points for a single round of queries, where building dominates the time."""
-    return KDTree(points, balanced_tree=False, compact_nodes=False)
+    return KDTree(points, leafsize=32, balanced_tree=False, compact_nodes=False)
 
 
 def mean_neighbour_distance(points: ArrayLike, k: int = 3, alone: float = np.inf) -> np.ndarray:
