@@ -13,7 +13,7 @@ from crowdkit.losses.density_loss import (
 )
 from crowdkit.ops.cell_grid import CellGrid
 from crowdkit.ops.head_groups import HeadGroup, group_heads
-from crowdkit.ops.sinkhorn import unbalanced_sinkhorn
+from crowdkit.ops.sinkhorn import Transport, unbalanced_sinkhorn
 from crowdkit.ops.softmin import bounded_exp
 
 COSTS = ("perspective", "exponential", "euclidean", "squared_euclidean")
@@ -96,7 +96,7 @@ class GeneralizedLoss(DensityLoss):
         """The four terms of each crop, [4, G], for [G, 1, N] mass. Potentials count as constants."""
         present = group.present
         cost = self._costs(grid, group.points).flatten(2)
-        f, g = unbalanced_sinkhorn(
+        plan = unbalanced_sinkhorn(
             cost,
             mass,
             present,
@@ -105,26 +105,29 @@ class GeneralizedLoss(DensityLoss):
             rho=self.rho,
             decay=self.decay,
         )
-        cell_value, head_value = (1 - bounded_exp(-potential, self.rho) for potential in (f, g))
-        transport = (self.rho + self.epsilon / 2) * (
-            (mass * cell_value).sum(2) + (present * head_value).sum(2)
-        )
+        cell_value, head_value = (1 - bounded_exp(-potential, self.rho) for potential in (plan.f, plan.g))
+        dual_value = (mass * cell_value).sum(2) + (present * head_value).sum(2)
+        transport = (self.rho + self.epsilon / 2) * dual_value
 
-        # The plan is mass * kernel, but only its sums over heads and over cells are ever formed.
-        slack = cost.sub_(f).sub_(g.mT)
-        kernel = bounded_exp(slack, -self.epsilon)
-        row_sums = torch.bmm(present, kernel)
-        sent, received = mass * row_sums, torch.bmm(mass, kernel.mT)
+        # The plan itself is never formed, only its sums over heads and over cells.
+        row_sums = torch.bmm(plan.head_scaling, plan.kernel)
+        scaled_mass = mass * plan.cell_scaling
+        sent, received = scaled_mass * row_sums, torch.bmm(scaled_mass, plan.kernel.mT) * plan.head_scaling
         pixel = NORMS[self.pixel_norm](sent.detach() - mass).sum(2)
         point = (NORMS[self.point_norm](received - 1) * present).sum(2)
 
         # A cell's row of the plan has the same entropy as `spread` equal entries with the same sum.
         heads = present.sum(2, keepdim=True)
-        mean_slack = torch.bmm(present, slack.mul_(kernel)) / row_sums
-        spread = (row_sums.log() + mean_slack / self.epsilon).exp().clamp(min=1).minimum(heads)
+        spread = self._spread(plan, row_sums, cost).clamp(min=1).minimum(heads)
         entry = sent / spread + _LOG_GUARD
         entropy = (spread * entry * entry.log() / heads).mean(2)
         return torch.stack([transport, pixel, point, entropy])[..., 0]
+
+    def _spread(self, plan: Transport, row_sums: Tensor, cost: Tensor) -> Tensor:
+        """The perplexity of each cell's choice of head, [G, 1, N]. Overwrites `cost`."""
+        weighted_slack = torch.bmm(plan.head_scaling, cost.sub_(plan.g.mT).mul_(plan.kernel))
+        mean_slack = weighted_slack / row_sums - plan.f
+        return ((row_sums * plan.cell_scaling).log() + mean_slack / self.epsilon).exp()
 
     def _costs(self, grid: CellGrid, points: Tensor) -> Tensor:
         """[G, M, 2] points -> [G, M, H, W]."""

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
+from crowdkit.ops.allocation import large_empty
+
 
 @dataclass(frozen=True)
 class CellGrid:
@@ -23,7 +25,8 @@ class CellGrid:
         """[G, M, 2] points -> [G, M, H, W], in one pass over the result."""
         across = (points[..., :1] - self.x).square_()
         down = (points[..., 1:] - self.y).square_()
-        return down[..., :, None] + across[..., None, :]
+        result = large_empty((*down.shape, len(self.x)), points)
+        return torch.add(down[..., :, None], across[..., None, :], out=result)
 
     def diameter(self, points: Tensor) -> Tensor:
         """[G, M, 2] points -> [G] diagonals of the box around both cells and points."""

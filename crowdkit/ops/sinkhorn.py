@@ -7,6 +7,7 @@ The plan is cell_mass * head_mass * exp((f + g - cost) / epsilon). Nothing here 
 
 import math
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import torch
 from torch import Tensor
@@ -19,6 +20,17 @@ Potentials = tuple[Tensor, Tensor]
 _KERNEL_LIFETIME = 5
 
 
+@dataclass(frozen=True)
+class Transport:
+    """The potentials, and the plan in factors: cell_mass * cell_scaling * kernel * head_scaling."""
+
+    f: Tensor
+    g: Tensor
+    cell_scaling: Tensor
+    kernel: Tensor
+    head_scaling: Tensor
+
+
 @torch.no_grad()
 def unbalanced_sinkhorn(
     cost: Tensor,
@@ -29,8 +41,8 @@ def unbalanced_sinkhorn(
     epsilon: float,
     rho: float,
     decay: float,
-) -> Potentials:
-    """Potentials (f, g) after one averaged step at each epsilon, from `diameter` [G] down by `decay`.
+) -> Transport:
+    """The transport after one averaged step at each epsilon, from `diameter` [G] down by `decay`.
 
     The marginals are relaxed by a KL penalty of weight `rho`. As in the Generalized Loss, the schedule
     is fixed and stops short of convergence.
@@ -52,7 +64,10 @@ def unbalanced_sinkhorn(
                 f, g = f.lerp(new_f, weight), g.lerp(new_g, weight)
         return f, g
 
-    return _solve(iterate, cost, cell_mass, head_mass)
+    products = KernelSoftmin(cost, cell_mass, head_mass)
+    f, g = _solve(iterate, products, cell_mass, head_mass)
+    cell_scaling, head_scaling = products.scalings(f, g)
+    return Transport(f, g, cell_scaling, products.pairs, head_scaling * head_mass)
 
 
 @torch.no_grad()
@@ -77,7 +92,7 @@ def balanced_sinkhorn(
             g = capped(softmin.over_cells(f))
         return f, g
 
-    return _solve(iterate, cost, cell_mass, head_mass)
+    return _solve(iterate, KernelSoftmin(cost, cell_mass, head_mass), cell_mass, head_mass)
 
 
 def _schedule(diameter: Tensor, epsilon: float, decay: float) -> tuple[Tensor, list[list[Tensor]]]:
@@ -93,9 +108,8 @@ def _schedule(diameter: Tensor, epsilon: float, decay: float) -> tuple[Tensor, l
 
 
 def _solve(
-    iterate: Callable[[LogSoftmin], Potentials], cost: Tensor, cell_mass: Tensor, head_mass: Tensor
+    iterate: Callable[[LogSoftmin], Potentials], products: KernelSoftmin, cell_mass: Tensor, head_mass: Tensor
 ) -> Potentials:
     """Iterate with kernel products, and again in the log domain if they ran out of range."""
-    kernel = KernelSoftmin(cost, cell_mass, head_mass)
-    potentials = iterate(kernel)
-    return iterate(LogSoftmin(cost, cell_mass, head_mass)) if kernel.underflowed() else potentials
+    potentials = iterate(products)
+    return iterate(LogSoftmin(products.cost, cell_mass, head_mass)) if products.underflowed() else potentials

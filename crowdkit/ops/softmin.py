@@ -9,7 +9,11 @@ import math
 import torch
 from torch import Tensor
 
+from crowdkit.ops.allocation import large_empty
+
 _LN2 = math.log(2)
+# Halvings by which the head potentials may have moved for a kernel to serve as the plan.
+_MAX_PLAN_DRIFT = 30
 
 
 def bounded_exp(values: Tensor, temperature: Tensor | float, out: Tensor | None = None) -> Tensor:
@@ -33,7 +37,7 @@ class LogSoftmin:
         self.cost = cost
         self.log_cell_mass = cell_mass.log2()
         self.log_head_mass = head_mass.log2()
-        self.pairs = torch.empty_like(cost)
+        self.pairs = large_empty(cost.shape, cost)
 
     def reset(self, epsilon: Tensor | float, g: Tensor) -> None:
         """Prepare for calls at `epsilon` (a number or [G, 1, 1]) with head potentials near `g`."""
@@ -75,8 +79,7 @@ class KernelSoftmin(LogSoftmin):
 
     def reset(self, epsilon: Tensor | float, g: Tensor) -> None:
         super().reset(epsilon, g)
-        self.absorbed_g = g
-        self.absorbed_f = self._fill_pairs(g.mT, dim=1).neg_()
+        self._absorb(g)
 
     def halve_epsilon(self) -> None:
         super().halve_epsilon()
@@ -93,12 +96,24 @@ class KernelSoftmin(LogSoftmin):
     def underflowed(self) -> bool:
         """Whether terms lost to underflow could have exceeded any sum's rounding error."""
         limits = torch.finfo(self.cost.dtype)
-        return bool(self.smallest_sum < max(self.cost.shape[1:]) * limits.tiny / limits.eps)
+        # A sum of zero leads to NaN, which fails this comparison too.
+        return not self.smallest_sum >= max(self.cost.shape[1:]) * limits.tiny / limits.eps
+
+    def scalings(self, f: Tensor, g: Tensor) -> tuple[Tensor, Tensor]:
+        """The factors per cell and per head that turn `pairs` into exp((f + g - cost) / epsilon)."""
+        if not ((g - self.absorbed_g) / self.unit).abs().amax() <= _MAX_PLAN_DRIFT:
+            self._absorb(g)
+        per_cell, per_head = (f - self.absorbed_f) / self.unit, (g - self.absorbed_g) / self.unit
+        return _bounded_exp2_(per_cell), per_head.exp2_()
+
+    def _absorb(self, g: Tensor) -> None:
+        self.absorbed_g = g
+        self.absorbed_f = self._fill_pairs(g.mT, dim=1).neg_()
 
     def _log_product(self, drift: Tensor, log_mass: Tensor, kernel: Tensor) -> Tensor:
         """log2 of (mass * exp(drift / epsilon)) @ kernel."""
         exponents = log_mass.addcdiv(drift, self.unit)
         peak = exponents.amax(2, keepdim=True)
-        sums = torch.bmm(_bounded_exp2_(exponents.sub_(peak)), kernel)
+        sums = torch.bmm(exponents.sub_(peak).exp2_(), kernel)
         self.smallest_sum = self.smallest_sum.minimum(sums.amin())
         return sums.log2_().add_(peak)

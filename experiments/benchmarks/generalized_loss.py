@@ -32,13 +32,13 @@ Loss = Callable[[Tensor, list[Tensor]], dict[str, Tensor]]
 
 
 def all_crops(side: int) -> list[Tensor]:
-    """The heads of each training crop whose corner lies on a lattice."""
+    """The heads of each training crop whose corner lies on a lattice; small images count as padded."""
     root = Path(os.environ.get("CROWDKIT_DATA", "data")) / "ShanghaiTech"
     crops = []
     # Shrunk copies, as in training, supply the densest crops.
     for record, scale in product(shanghaitech.read(root, part="A").train, (1, 0.8)):
         heads = torch.tensor(record.points) * scale
-        for corner in product(*(range(0, int(length * scale) - side + 1, 96) for length in record.size)):
+        for corner in product(*(range(0, max(1, int(length * scale) - side), 128) for length in record.size)):
             points = heads - torch.tensor(corner)
             crops.append(points[((points >= 0) & (points < side)).all(1)])
     return crops

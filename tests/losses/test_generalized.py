@@ -110,6 +110,13 @@ def test_float32_with_heads_far_from_all_mass(epsilon):
     assert_matches_dense(density, [torch.rand(30, 2) * 128], 1e-4, 1e-3, epsilon=epsilon)
 
 
+def test_float32_with_a_head_whose_kernel_entries_all_underflow():
+    density = torch.zeros(1, 1, 8, 8)
+    density[..., 0, 0] = 0.5
+    points = [torch.tensor([[4.0, 4.0], [-60.0, -20.0]])]
+    assert_matches_dense(density, points, 1e-4, 1e-3, cost="exponential", eta=0.3)
+
+
 def test_map_without_mass_is_charged_for_its_count_and_pushed_up():
     terms, gradient = evaluate(fast_generalized_loss, torch.zeros(1, 1, 4, 4), [torch.rand(5, 2) * 32])
     assert terms["total"].item() == pytest.approx(1.2 * 5)
@@ -132,4 +139,4 @@ def test_matrices_allocated_do_not_depend_on_the_number_of_steps():
             evaluate(fast_generalized_loss, density, points, decay=decay)
         return sum(event.self_cpu_memory_usage >= 64 * 256 * 2 for event in run.events())
 
-    assert 0 < matrices(0.5) == matrices(0.8) <= 3
+    assert 0 < matrices(0.5) == matrices(0.8) <= 2
