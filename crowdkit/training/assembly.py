@@ -3,6 +3,7 @@
 import inspect
 import logging
 import warnings
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from omegaconf import DictConfig, OmegaConf
 from crowdkit.data.base import Data
 from crowdkit.errors import check_choice
 from crowdkit.inference.counters import build_counter
+from crowdkit.inference.hardware import keep_freed_memory
 from crowdkit.inference.weights import Weights
 from crowdkit.networks.catalogue import build_network
 from crowdkit.tasks.base import Task
@@ -55,6 +57,8 @@ def build_task(cfg: DictConfig, *, resuming: bool) -> Task:
     torch.manual_seed(cfg.seed)
     loss = construct(cfg.loss, without=("kind", "activation"))
     optimisation = construct(cfg.optim)
+    if not (cfg.backbone.pretrained or cfg.init):  # random weights are not worth keeping
+        optimisation = replace(optimisation, freeze_stride=0)
     start = Weights.open(Path(cfg.init)) if cfg.init and not resuming else None
     pretrained = cfg.backbone.pretrained and not (start or resuming)
     network = build_network(**plain(cfg.model.network), backbone=cfg.backbone.name, pretrained=pretrained)
@@ -77,6 +81,7 @@ def build_trainer(strategy: DictConfig, **settings: Any) -> Trainer:
         logging.getLogger(name).setLevel(logging.ERROR)
     for message in _IGNORED_WARNINGS:
         warnings.filterwarnings("ignore", message)
+    keep_freed_memory()
     return Trainer(
         **lightning_devices(strategy),
         logger=False,

@@ -1,0 +1,4 @@
+defaults:
+  - generalized_official
+
+cost: exponential

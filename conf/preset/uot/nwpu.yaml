@@ -1,0 +1,5 @@
+# @package _global_
+data:
+  resize: { min_short_side: 512, max_short_side: 2048 }
+trainer:
+  max_steps: 200_000

@@ -1,0 +1,60 @@
+"""Through real processes, as users run them."""
+
+import json
+import struct
+
+import pytest
+from wandb.proto.wandb_internal_pb2 import Record
+
+from tests.miniatures import run_evaluation, start_command
+
+
+def finish(process):
+    output, _ = process.communicate(timeout=300)
+    return process.returncode, output
+
+
+def wandb_records(log):
+    """A run's log is a 7-byte header, then protobuf records in fragments that stay within 32 KiB blocks."""
+    position, pending = 7, b""
+    while position < len(log):
+        if -position % 32768 < 7:
+            position += -position % 32768
+        length, kind = struct.unpack_from("<4xHB", log, position)
+        pending += log[position + 7 : position + 7 + length]
+        position += 7 + length
+        if kind in (1, 4):  # a whole record, or its last fragment
+            yield Record.FromString(pending)
+            pending = b""
+
+
+def test_a_mistake_is_a_message_and_leaves_nothing(tmp_path):
+    status, output = finish(start_command("crowdkit.train", "data.root=nowhere", cwd=tmp_path))
+    assert status == 2
+    assert output.startswith(f"Error: ShanghaiTech Part A was not found in {tmp_path}/nowhere")
+    assert "Traceback" not in output
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_multirun_gives_each_job_its_folder_and_wandb_run(tmp_path, tiny):
+    arguments = ["-m", *tiny, "seed=1,2", "logger=wandb", "logger.offline=true", "out=sweep"]
+    status, output = finish(start_command("crowdkit.train", *arguments, cwd=tmp_path))
+    assert status == 0, output
+    assert "experiment=cpu/p2pnet_sha" in output or "x cuda" in output
+    for job, seed in enumerate((1, 2)):
+        (log_file,) = (tmp_path / f"sweep/{job}/wandb").glob("offline-run-*/*.wandb")
+        records = list(wandb_records(log_file.read_bytes()))
+        config = {item.key: item.value_json for record in records for item in record.run.config.update}
+        logged = {item.key or item.nested_key[0] for record in records for item in record.history.item}
+        assert json.loads(config["seed"]) == seed
+        assert {"train/total", "val/mae", "val/worst_1"} <= logged
+
+
+def test_two_processes_score_as_one_does(tmp_path, tiny):
+    arguments = [*tiny, "data.val_fraction=0.1", "strategy=ddp_cpu", "out=run"]  # fewer images than ranks
+    status, output = finish(start_command("crowdkit.train", *arguments, cwd=tmp_path))
+    assert status == 0, output
+    assert "2 x cpu" in output
+    shared = json.loads((tmp_path / "run/metrics.json").read_text())
+    alone = run_evaluation(f"weights={tmp_path}/run/weights.safetensors", tiny[-2], f"out={tmp_path}/alone")
+    assert {key: shared[key] for key in alone} == pytest.approx(alone)

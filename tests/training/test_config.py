@@ -1,0 +1,51 @@
+import itertools
+
+import pytest
+from omegaconf import OmegaConf
+
+from crowdkit.errors import InputError
+from crowdkit.training.assembly import construct
+from crowdkit.training.config import check_fit, compose_config, options
+
+
+@pytest.mark.parametrize("experiment", options("experiment"))
+def test_every_experiment_composes(experiment):
+    cfg = compose_config("train", [f"experiment={experiment}"])
+    check_fit(cfg)
+    OmegaConf.to_container(cfg, resolve=True, throw_on_missing=True)
+    assert cfg.recipe == experiment
+    construct(cfg.optim)
+
+
+@pytest.mark.parametrize(("model", "data"), list(itertools.product(options("model"), options("data"))))
+def test_every_pair_has_a_length(model, data):
+    assert compose_config("train", [f"model={model}", f"data={data}"]).trainer.max_steps > 0
+
+
+def test_a_replaced_loss_leaves_nothing_behind():
+    cfg = compose_config("train", ["experiment=paper/uot_qnrf", "loss=poisson"])
+    assert "cost" not in cfg.loss
+    assert (cfg.model.network.activation, cfg.model.cell_offset) == ("exp", 0.5)
+
+
+def test_any_timm_name_is_a_backbone():
+    assert compose_config("train", ["backbone=resnet50.tv_in1k"]).backbone.name == "resnet50.tv_in1k"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["model=p2p"], "Choose from: .*p2pnet"),
+        (["experiment=p2pnet_sha"], "Choose from: .*cpu/p2pnet_sha"),
+        (["trainer.max_step=10"], "closest: trainer.max_steps"),
+        (["batch_size=10"], "closest: data.batch_size"),
+        (["trainer.max_steps=many"], "needs a value like"),
+        (["test=no"], "needs a value like"),
+        (["data.root=my (old) photos"], "quote"),
+        (["model=p2pnet", "loss=bayesian"], "loss=hungarian"),
+        (["model=uot", "loss=hungarian"], "loss=generalized"),
+    ],
+)
+def test_mistakes_get_a_valid_choice(arguments, message):
+    with pytest.raises(InputError, match=message):
+        check_fit(compose_config("train", arguments))

@@ -1,0 +1,83 @@
+import signal
+
+import pytest
+import torch
+
+from crowdkit.errors import InputError
+from crowdkit.tasks.base import Task
+from tests.miniatures import run_training
+
+LONGER = ["trainer.max_steps=9", "trainer.validations=3", "trainer.log_every_n_steps=2", "optim.freeze_norm_after=0.7"]
+
+
+def interrupt(monkeypatch, step, action):
+    """Do `action` in the middle of a training step, the first time that it comes."""
+    pending, training_step = {step}, Task.training_step
+
+    def interrupted(task, batch):
+        if task.global_step in pending:
+            pending.clear()
+            action()
+        return training_step(task, batch)
+
+    monkeypatch.setattr(Task, "training_step", interrupted)
+
+
+def die():
+    raise MemoryError
+
+
+def assert_same_run(first, second):
+    assert (first / "weights.safetensors").read_bytes() == (second / "weights.safetensors").read_bytes()
+    ours, theirs = (torch.load(run / "last.ckpt")["state_dict"] for run in (first, second))
+    torch.testing.assert_close(ours, theirs, rtol=0, atol=0)
+    validations = [[row for row in (run / "curves.csv").read_text().split() if "val/" in row] for run in (first, second)]
+    assert validations[0] == validations[1]
+
+
+@pytest.mark.parametrize("model", ["p2pnet", "uot"])
+def test_a_run_that_dies_at_every_step_is_the_uninterrupted_run(tmp_path, tiny, monkeypatch, model):
+    settings = [f"model={model}", *tiny, *LONGER]
+    run_training(*settings, f"out={tmp_path}/whole")
+    arguments = [*settings, "trainer.checkpoint_minutes=0", f"out={tmp_path}/broken"]
+    for step in range(9):
+        with monkeypatch.context() as patch:
+            interrupt(patch, step, die)
+            with pytest.raises(MemoryError):
+                run_training(*arguments)
+        arguments = [f"resume={tmp_path}/broken"]
+    run_training(*arguments)
+    assert_same_run(tmp_path / "whole", tmp_path / "broken")
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_saves_and_exits_non_zero(tmp_path, tiny, monkeypatch, caplog, number):
+    run_training(*tiny, *LONGER, f"out={tmp_path}/whole")
+    interrupt(monkeypatch, 3, lambda: signal.raise_signal(number))
+    with pytest.raises(SystemExit) as stop:
+        run_training(*tiny, *LONGER, f"out={tmp_path}/broken")
+    assert stop.value.code == 128 + number
+    assert f"resume={tmp_path}/broken" in caplog.text
+    assert torch.load(tmp_path / "broken/last.ckpt")["global_step"] == 4
+
+    run_training(f"resume={tmp_path}/broken", "data.workers=1")
+    assert_same_run(tmp_path / "whole", tmp_path / "broken")
+
+
+def test_death_before_the_first_checkpoint_or_after_the_last(tmp_path, tiny, monkeypatch):
+    expected = run_training(*tiny, f"out={tmp_path}/whole")
+    interrupt(monkeypatch, 3, die)
+    with pytest.raises(MemoryError):
+        run_training(*tiny, f"out={tmp_path}/broken")
+    run_training(f"resume={tmp_path}/broken")
+    (tmp_path / "broken/metrics.json").unlink()
+    assert run_training(f"resume={tmp_path}/broken")["test/mae"] == expected["test/mae"]
+    assert_same_run(tmp_path / "whole", tmp_path / "broken")
+
+
+def test_resume_refuses_other_settings_and_other_folders(tmp_path, tiny):
+    run_training(*tiny, f"out={tmp_path}/r")
+    with pytest.raises(InputError, match=r"optim\.lr cannot be given"):
+        run_training(f"resume={tmp_path}/r", "optim.lr=0.1")
+    with pytest.raises(InputError, match="not the folder of a training run"):
+        run_training(f"resume={tmp_path}")
