@@ -63,14 +63,18 @@ def write_shanghaitech(root, part="part_A", labels="ground-truth", train=8, test
 
 def write_ucf(folder, names, seed=0, size=(96, 80)):
     for n, name in enumerate(names):
-        savemat(folder / f"{name}_ann.mat", {"annPoints": write_scene(folder / f"{name}.jpg", seed + n, size)})
+        savemat(
+            folder / f"{name}_ann.mat", {"annPoints": write_scene(folder / f"{name}.jpg", seed + n, size)}
+        )
 
 
 def write_nwpu(root, labels="mats"):
     splits = {"train": ["0001", "0002", "3169"], "val": ["3098", "3110"], "test": ["3610", "3611"]}
     (root / labels).mkdir(parents=True)
     for part, (split, ids) in enumerate(splits.items(), 1):
-        (root / f"{split}.txt").write_text("".join(f"{i}\n" if split == "test" else f"{i} 1 0\n" for i in ids))
+        (root / f"{split}.txt").write_text(
+            "".join(f"{i}\n" if split == "test" else f"{i} 1 0\n" for i in ids)
+        )
         for i in ids:
             points = write_scene(root / f"images_part{part}/{i}.jpg", int(i), most_people=20 * (i != "3110"))
             if split != "test" and labels == "mats":

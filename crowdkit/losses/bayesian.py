@@ -3,7 +3,8 @@
 import torch
 from torch import Tensor
 
-from crowdkit.losses.density_loss import DensityLoss, require_positive
+from crowdkit.errors import check_positive
+from crowdkit.losses.density_loss import DensityLoss
 from crowdkit.ops.cell_grid import CellGrid
 from crowdkit.ops.head_groups import HeadGroup, group_heads
 from crowdkit.ops.softmin import bounded_exp
@@ -24,7 +25,7 @@ class BayesianLoss(DensityLoss):
 
     def __init__(self, *, stride: int = 8, sigma: float = 8.0, background_ratio: float = 1.0) -> None:
         super().__init__(stride)
-        require_positive(sigma=sigma, background_ratio=background_ratio)
+        check_positive(sigma=sigma, background_ratio=background_ratio)
         self.sigma = sigma
         self.background_ratio = background_ratio
 

@@ -1,13 +1,12 @@
 """What the losses on density maps share: their call, their precision and their checks."""
 
-import math
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
 
-from crowdkit.errors import InputError
+from crowdkit.errors import InputError, check_positive
 
 # A map that sums to less has no mass to transport.
 MIN_COUNT = 1e-12
@@ -18,7 +17,7 @@ class DensityLoss(nn.Module, ABC):
 
     def __init__(self, stride: int) -> None:
         super().__init__()
-        require_positive(stride=stride)
+        check_positive(stride=stride)
         self.stride = stride
 
     def forward(
@@ -45,24 +44,6 @@ class DensityLoss(nn.Module, ABC):
     @abstractmethod
     def terms(self, density: Tensor, points: list[Tensor], shares: Tensor) -> dict[str, Tensor]:
         """The terms, from checked inputs of one type and device; `shares` is concatenated over crops."""
-
-
-def require_positive(**options: float) -> None:
-    for name, value in options.items():
-        if not 0 < value < math.inf:
-            raise InputError(f"{name} must be a number above 0, not {value}.")
-
-
-def require_non_negative(**options: float) -> None:
-    for name, value in options.items():
-        if not 0 <= value < math.inf:
-            raise InputError(f"{name} must be a number of 0 or more, not {value}.")
-
-
-def require_choice(choices: Collection[str], **options: str) -> None:
-    for name, value in options.items():
-        if value not in choices:
-            raise InputError(f"{name} must be one of {', '.join(choices)}, not {value!r}.")
 
 
 def _check_shapes(density: Tensor, points: Sequence[Tensor], shares: Sequence[Tensor] | None) -> None:

@@ -3,7 +3,8 @@
 import torch
 from torch import Tensor
 
-from crowdkit.losses.density_loss import MIN_COUNT, DensityLoss, require_non_negative, require_positive
+from crowdkit.errors import check_non_negative, check_positive
+from crowdkit.losses.density_loss import MIN_COUNT, DensityLoss
 from crowdkit.ops.cell_grid import CellGrid
 from crowdkit.ops.density_targets import count_targets
 from crowdkit.ops.head_groups import HeadGroup, group_heads
@@ -36,8 +37,8 @@ class DMCountLoss(DensityLoss):
         iterations: int = 100,
     ) -> None:
         super().__init__(stride)
-        require_non_negative(transport_weight=transport_weight, variation_weight=variation_weight)
-        require_positive(epsilon=epsilon, iterations=iterations)
+        check_non_negative(transport_weight=transport_weight, variation_weight=variation_weight)
+        check_positive(epsilon=epsilon, iterations=iterations)
         self.transport_weight = transport_weight
         self.variation_weight = variation_weight
         self.epsilon = epsilon

@@ -3,13 +3,10 @@
 import torch
 from torch import Tensor
 
-from crowdkit.errors import InputError
+from crowdkit.errors import InputError, check_choice, check_non_negative, check_positive
 from crowdkit.losses.density_loss import (
     MIN_COUNT,
     DensityLoss,
-    require_choice,
-    require_non_negative,
-    require_positive,
 )
 from crowdkit.ops.cell_grid import CellGrid
 from crowdkit.ops.head_groups import HeadGroup, group_heads
@@ -55,10 +52,11 @@ class GeneralizedLoss(DensityLoss):
         point_norm: str = "l1",
     ) -> None:
         super().__init__(stride)
-        require_choice(COSTS, cost=cost)
-        require_choice(NORMS, pixel_norm=pixel_norm, point_norm=point_norm)
-        require_positive(epsilon=epsilon, rho=rho, eta=eta)
-        require_non_negative(tau=tau)
+        check_choice("cost", cost, COSTS)
+        check_choice("pixel_norm", pixel_norm, NORMS)
+        check_choice("point_norm", point_norm, NORMS)
+        check_positive(epsilon=epsilon, rho=rho, eta=eta)
+        check_non_negative(tau=tau)
         if not 0 <= cell_offset <= 1:
             raise InputError(f"cell_offset must be from 0 to 1 (0.5 is the centre), not {cell_offset}.")
         if not 0 < decay < 1:

@@ -2,7 +2,8 @@
 
 from torch import Tensor
 
-from crowdkit.losses.density_loss import DensityLoss, require_positive
+from crowdkit.errors import check_positive
+from crowdkit.losses.density_loss import DensityLoss
 from crowdkit.ops.density_targets import gaussian_targets
 
 
@@ -16,7 +17,7 @@ class PixelLoss(DensityLoss):
 
     def __init__(self, *, stride: int = 8, sigma: float = 8.0) -> None:
         super().__init__(stride)
-        require_positive(sigma=sigma)
+        check_positive(sigma=sigma)
         self.sigma = sigma
 
     def terms(self, density: Tensor, points: list[Tensor], shares: Tensor) -> dict[str, Tensor]:

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from torch import Tensor
 from torch.nn import functional
 
-from crowdkit.errors import InputError
-from crowdkit.losses.density_loss import DensityLoss, require_non_negative, require_positive
+from crowdkit.errors import InputError, check_non_negative, check_positive
+from crowdkit.losses.density_loss import DensityLoss
 from crowdkit.ops.density_targets import count_targets
 
 _LOG_GUARD = 1e-12
@@ -36,8 +36,8 @@ class PoissonLoss(DensityLoss):
             )
         self.weighted_windows = list(zip(windows, window_weights, strict=True))
         for window, weight in self.weighted_windows:
-            require_positive(windows=window)
-            require_non_negative(window_weights=weight)
+            check_positive(windows=window)
+            check_non_negative(window_weights=weight)
 
     def terms(self, density: Tensor, points: list[Tensor], shares: Tensor) -> dict[str, Tensor]:
         target = count_targets(points, density.shape[2:], self.stride)

@@ -46,13 +46,15 @@ class Backbone(nn.Module):
         return self.layers((images - self.mean) / self.std)
 
     def freeze(self, up_to_stride: int) -> None:
-        """Stop training the layers up to the last feature map of that stride, which spares their backward pass."""
-        last = [info["module"] for info in self.layers.feature_info.info if info["reduction"] <= up_to_stride]
-        if not last:
+        """Stop training the layers up to the last map of that stride, which spares their backward pass."""
+        levels = [level for level in self.layers.feature_info.info if level["reduction"] <= up_to_stride]
+        if not levels:
             return
-        names = [name.replace(".", "_") + "_" for name, _ in self.layers.named_modules()]
-        end = max(i for i, name in enumerate(names) if name.startswith(last[-1].replace(".", "_") + "_"))
-        for layer in list(self.layers.modules())[: end + 1]:
+        # timm may have flattened the module "features.8" into "features_8".
+        last = f"{levels[-1]['module']}.".replace(".", "_")
+        names, layers = zip(*self.layers.named_modules(), strict=True)
+        end = max(index for index, name in enumerate(names) if f"{name}.".replace(".", "_").startswith(last))
+        for layer in layers[: end + 1]:
             for parameter in layer.parameters(recurse=False):
                 parameter.requires_grad_(False)
 

@@ -1,7 +1,7 @@
 """The two nearest-neighbour rules that the P2PNet paper compares with one-to-one matching.
 
 Both take and return what `match_points` does, so that a loss can call any of the three. They go by distance
-alone: `scores` and `distance_weight` do not affect them.
+alone: `scores` does not affect them.
 """
 
 from collections.abc import Sequence
@@ -19,7 +19,6 @@ def match_nearest_proposal(
     targets: Sequence[Tensor],
     *,
     radius: float,
-    distance_weight: float = 0.05,
 ) -> list[tuple[Tensor, Tensor]]:
     """Let each head take its nearest proposal, if that is at most `radius` pixels away.
 
@@ -40,7 +39,6 @@ def match_nearest_head(
     targets: Sequence[Tensor],
     *,
     radius: float,
-    distance_weight: float = 0.05,
 ) -> list[tuple[Tensor, Tensor]]:
     """Let each proposal take its nearest head, if that is at most `radius` pixels away. Heads may repeat."""
     return match_each_crop(

@@ -40,7 +40,7 @@ class Optimisation:
         check_choice("optim.decay", self.decay, ("cosine", "steps"))
         if not all(0 <= part <= 1 for part in (self.warmup, self.freeze_norm_after, *self.milestones)):
             raise InputError(
-                "optim.warmup, optim.milestones and optim.freeze_norm_after are fractions of the run, such as 0.1."
+                "warmup, milestones and freeze_norm_after are fractions of the run, such as 0.1."
             )
 
     def build(self, model: nn.Module, backbone: nn.Module, max_steps: int) -> tuple[Optimizer, LambdaLR]:

@@ -53,8 +53,8 @@ def parse_overrides(arguments: Sequence[str]) -> list[Override]:
         return OverridesParser.create().parse_overrides(list(arguments))
     except HydraException as error:
         raise InputError(
-            f"Cannot read the argument {getattr(error, 'override', '')!r}. Write key=value, and quote a value "
-            "with special characters twice, as in data.root=\"'photos (old)'\"."
+            f"Cannot read the argument {getattr(error, 'override', '')!r}. Write key=value, and quote a "
+            "value with special characters twice, as in data.root=\"'photos (old)'\"."
         ) from error
 
 

@@ -100,14 +100,15 @@ _NOTED = ("selected_on", "step", "threshold", "resize")
 
 
 def _repeat_training_splits(cfg: DictConfig, training: dict[str, Any]) -> None:
-    """On the dataset that the weights were trained on, any other split would score them on training images."""
+    """On the weights' own dataset, any other split would score them on images that they were trained on."""
     if training["data"] == cfg.data.name:
         cfg.data.val_fraction = training["val_fraction"]
     if "fold" in cfg.data:
         own_fold = training["fold"] if training["data"] == cfg.data.name else None
         if own_fold is not None and cfg.data.fold not in ("all", own_fold):
             raise InputError(
-                f"These weights were trained on the test images of fold {cfg.data.fold}. Use data.fold={own_fold}."
+                f"These weights were trained on the test images of fold {cfg.data.fold}. "
+                f"Use data.fold={own_fold}."
             )
         if own_fold is not None:
             cfg.data.fold = own_fold

@@ -13,6 +13,7 @@ from crowdkit.training.loggers import Logger
 
 WARM_UP_STEPS = 2  # slower than the rest, so left out of the estimate
 SECONDS_FOR_ESTIMATE = 3
+BAR = "{percentage:3.0f}% |{bar:20}| step {n}/{total}, {elapsed} gone, {remaining} left{postfix}"
 
 log = logging.getLogger(__name__)
 
@@ -43,8 +44,7 @@ class Progress(Callback):
             mininterval=0.5 if sys.stderr.isatty() else 60,
             maxinterval=60,
             smoothing=0.1,
-            bar_format="{percentage:3.0f}% |{bar:20}| step {n}/{total}, {elapsed} gone, {remaining} left{postfix}"
-            + ("" if sys.stderr.isatty() else "\n"),
+            bar_format=BAR if sys.stderr.isatty() else f"{BAR}\n",
         )
 
     def on_train_batch_end(self, trainer: Trainer, task: LightningModule, outputs: Any, *_: Any) -> None:

@@ -20,8 +20,9 @@ def resumed_config(cfg: DictConfig, overrides: Sequence[str]) -> DictConfig:
         key = override.key_or_group
         if not any(key == name or key.startswith(f"{name}.") for name in CHANGEABLE):
             raise InputError(
-                f"A resumed run keeps its settings, so {key} cannot be given; only {', '.join(CHANGEABLE[1:])} "
-                f"can. To start a new run from its weights, use init={cfg.resume}/weights.safetensors."
+                f"A resumed run keeps its settings, so {key} cannot be given; only "
+                f"{', '.join(CHANGEABLE[1:])} can. "
+                f"To start a new run from its weights, use init={cfg.resume}/weights.safetensors."
             )
         OmegaConf.update(stored, key, OmegaConf.select(cfg, key), merge=False)
     stored.resume = str(cfg.resume)

@@ -19,7 +19,7 @@ class RunFolder:
 
     @classmethod
     def for_new_run(cls, out: str | None, label: str) -> "RunFolder":
-        """`out`, or else a dated folder under `runs`. It is not created yet, so a refused run leaves nothing."""
+        """`out`, or else a dated folder under `runs`. Not created yet: a refused run leaves nothing."""
         folder = cls(
             Path(str(out) if out is not None else f"runs/{datetime.now():%Y-%m-%d_%H-%M-%S}_{label}")
         )

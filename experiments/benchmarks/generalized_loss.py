@@ -4,20 +4,17 @@ The baseline is the dense log-domain form. geomloss solves the same transport pr
 cost, but leaves out the pixel, point and entropy terms. Errors are relative to the dense form.
 """
 
-import os
 from collections.abc import Callable
 from functools import partial
 from itertools import product
-from pathlib import Path
 
 import torch
 from geomloss import SamplesLoss
 from torch import Tensor
 
-from crowdkit.io.datasets import shanghaitech
 from crowdkit.losses import GeneralizedLoss
 from crowdkit.ops.density_targets import gaussian_targets
-from experiments.benchmarks.timing import median_seconds, report
+from experiments.benchmarks.timing import median_seconds, part_a, report
 from experiments.textbook.generalized_loss import cell_positions, cost_matrix, dense_generalized_loss
 
 STRIDE = 8
@@ -33,10 +30,9 @@ Loss = Callable[[Tensor, list[Tensor]], dict[str, Tensor]]
 
 def all_crops(side: int) -> list[Tensor]:
     """The heads of each training crop whose corner lies on a lattice; small images count as padded."""
-    root = Path(os.environ.get("CROWDKIT_DATA", "data")) / "ShanghaiTech"
     crops = []
     # Shrunk copies, as in training, supply the densest crops.
-    for record, scale in product(shanghaitech.read(root, part="A").train, (1, 0.8)):
+    for record, scale in product(part_a(), (1, 0.8)):
         heads = torch.tensor(record.points) * scale
         for corner in product(*(range(0, max(1, int(length * scale) - side), 128) for length in record.size)):
             points = heads - torch.tensor(corner)

@@ -3,17 +3,14 @@
 The heads are real. The proposals, four per 8 px cell, imitate a network at three stages of training.
 """
 
-import os
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import torch
 from scipy.spatial import KDTree
 
-from crowdkit.io.datasets import shanghaitech
 from crowdkit.ops import match_points
-from experiments.benchmarks.timing import median_seconds, report
+from experiments.benchmarks.timing import median_seconds, part_a, report
 from experiments.textbook.matching import match_whole_batch
 
 SHAPES = [(32, 128), (16, 256), (4, 512)]
@@ -68,7 +65,7 @@ def match_all(match, batches):
 
 
 def main():
-    records = shanghaitech.read(Path(os.environ["CROWDKIT_DATA"]) / "ShanghaiTech", part="A").train
+    records = part_a()
     rows = []
     for crops, side in SHAPES:
         for name, network in NETWORKS.items():

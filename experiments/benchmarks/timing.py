@@ -1,4 +1,4 @@
-"""Timing and reporting shared by the benchmarks."""
+"""Data, timing and reporting shared by the benchmarks."""
 
 import csv
 import os
@@ -11,7 +11,15 @@ from pathlib import Path
 
 import torch
 
+from crowdkit.io.datasets import shanghaitech
+from crowdkit.io.records import Record
+
 RESULTS = Path(__file__).parents[1] / "results"
+
+
+def part_a() -> list[Record]:
+    """The training images of ShanghaiTech Part A."""
+    return shanghaitech.read(Path(os.environ.get("CROWDKIT_DATA", "data")) / "ShanghaiTech", part="A").train
 
 
 def median_seconds(contenders: dict[str, Callable[[], object]], repeats: int = 5) -> dict[str, float]:

@@ -15,7 +15,9 @@ def test_a_point_stays_on_its_pixels(seed, zoom):
     image = np.pad(blob, ((0, 10), (0, 6))).astype(np.uint8)[..., None].repeat(3, axis=2)
     image = np.pad(image, ((40, 40), (40, 40), (0, 0)))
     size = 16 * int(7 * zoom)
-    crop = RandomCrop(size=size, scale=(zoom, zoom))(image, head + 40, np.ones(1), np.random.default_rng(seed))
+    crop = RandomCrop(size=size, scale=(zoom, zoom))(
+        image, head + 40, np.ones(1), np.random.default_rng(seed)
+    )
     weights = crop.image[..., 0]
     y, x = np.mgrid[:size, :size] + 0.5
     centroid = [np.average(x, weights=weights), np.average(y, weights=weights)]
@@ -23,7 +25,9 @@ def test_a_point_stays_on_its_pixels(seed, zoom):
 
 
 def test_small_empty_image_is_padded():
-    crop = RandomCrop(size=64)(np.zeros((10, 20, 3), np.uint8), np.empty((0, 2)), np.empty(0), np.random.default_rng(0))
+    crop = RandomCrop(size=64)(
+        np.zeros((10, 20, 3), np.uint8), np.empty((0, 2)), np.empty(0), np.random.default_rng(0)
+    )
     assert crop.image.shape == (64, 64, 3)
     assert (crop.image == 0).all(axis=2).sum() == 200
     assert crop.points.shape == (0, 2)

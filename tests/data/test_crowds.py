@@ -45,7 +45,9 @@ def test_copy_of_a_test_image_is_not_trained_on(root, caplog):
 
 
 def test_outside_points_move_to_the_edge_and_are_reported(root):
-    write_shanghaitech_labels(root / "part_A/test_data/ground-truth/GT_IMG_1.mat", [[-3, 5], [50, 400], [7, 8]])
+    write_shanghaitech_labels(
+        root / "part_A/test_data/ground-truth/GT_IMG_1.mat", [[-3, 5], [50, 400], [7, 8]]
+    )
     data = data_at(root)
     assert data.splits.test[0].points.tolist() == [[0, 5], [50, 80], [7, 8]]
     assert data.facts == {"subset": True, "points_moved_inside": 2}

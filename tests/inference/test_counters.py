@@ -62,7 +62,9 @@ def test_resize(resize, size, expected):
 
 def test_saved_counter_predicts_as_before_from_any_source(tmp_path):
     counter = build_counter(network(), resize={"factor": 1.5}, threshold=0.47)
-    Weights(counter.network.state_dict(), counter.network.description, counter.settings(), {}).save(tmp_path / "w")
+    Weights(counter.network.state_dict(), counter.network.description, counter.settings(), {}).save(
+        tmp_path / "w"
+    )
     pixels = photo(40, 50)
     Image.fromarray(pixels).save(tmp_path / "photo.png")
     loaded, expected = crowdkit.load(tmp_path / "w", device="cpu", precision="float32"), counter(pixels)
@@ -76,7 +78,10 @@ def test_saved_counter_predicts_as_before_from_any_source(tmp_path):
     [
         (None, "not the weights"),
         ({"format_version": 99}, "newer crowdkit"),
-        ({"format_version": 1, "network": {"name": "os.system"}, "prediction": {}, "training": {}}, "Choose from"),
+        (
+            {"format_version": 1, "network": {"name": "os.system"}, "prediction": {}, "training": {}},
+            "Choose from",
+        ),
     ],
 )
 def test_foreign_weights_are_refused(tmp_path, description, message):

@@ -30,7 +30,13 @@ def test_test_images_without_labels_are_no_test_split(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "read", [lambda root: shanghaitech.read(root, "B"), ucf.read_qnrf, lambda root: ucf.read_cc50(root, 0), nwpu.read]
+    "read",
+    [
+        lambda root: shanghaitech.read(root, "B"),
+        ucf.read_qnrf,
+        lambda root: ucf.read_cc50(root, 0),
+        nwpu.read,
+    ],
 )
 def test_missing_dataset_says_where_what_and_whence(tmp_path, read):
     with pytest.raises(InputError, match=rf"{tmp_path}/absent\nExpected there: .+\n.+https://"):

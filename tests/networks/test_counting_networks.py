@@ -45,7 +45,9 @@ def test_channels_belong_to_their_reference_point():
 
 
 @pytest.mark.parametrize("backbone", ["test_resnet", "mobilenetv4_conv_small", "test_efficientnet"])
-@pytest.mark.parametrize("settings", [{"name": "p2pnet"}, {"name": "density"}, {"name": "density", "neck": True}])
+@pytest.mark.parametrize(
+    "settings", [{"name": "p2pnet"}, {"name": "density"}, {"name": "density", "neck": True}]
+)
 def test_every_parameter_gets_a_gradient(backbone, settings):
     network = build_network(**settings, backbone=backbone, width=8)
     network(255 * torch.rand(2, 3, 32, 32)).sum().backward()

@@ -7,7 +7,12 @@ from crowdkit.errors import InputError
 from crowdkit.tasks.base import Task
 from tests.miniatures import run_training
 
-LONGER = ["trainer.max_steps=9", "trainer.validations=3", "trainer.log_every_n_steps=2", "optim.freeze_norm_after=0.7"]
+LONGER = [
+    "trainer.max_steps=9",
+    "trainer.validations=3",
+    "trainer.log_every_n_steps=2",
+    "optim.freeze_norm_after=0.7",
+]
 
 
 def interrupt(monkeypatch, step, action):
@@ -31,7 +36,9 @@ def assert_same_run(first, second):
     assert (first / "weights.safetensors").read_bytes() == (second / "weights.safetensors").read_bytes()
     ours, theirs = (torch.load(run / "last.ckpt")["state_dict"] for run in (first, second))
     torch.testing.assert_close(ours, theirs, rtol=0, atol=0)
-    validations = [[row for row in (run / "curves.csv").read_text().split() if "val/" in row] for run in (first, second)]
+    validations = [
+        [row for row in (run / "curves.csv").read_text().split() if "val/" in row] for run in (first, second)
+    ]
     assert validations[0] == validations[1]
 
 

@@ -46,7 +46,9 @@ def test_training_evaluation_and_users_get_the_same_counts(tmp_path, tiny, model
 
 @pytest.mark.parametrize("loss", [name for name in options("loss") if not name.startswith("hungarian")])
 def test_every_density_loss_trains_in_bfloat16(tmp_path, tiny, loss):
-    run_training("model=uot", f"loss={loss}", *tiny, "trainer.precision=bfloat16", "test=false", f"out={tmp_path}/r")
+    run_training(
+        "model=uot", f"loss={loss}", *tiny, "trainer.precision=bfloat16", "test=false", f"out={tmp_path}/r"
+    )
     curves = read_rows(tmp_path / "r/curves.csv")
     assert np.isfinite([float(row["value"]) for row in curves if row["name"] == "train/total"]).sum() == 1
 
@@ -68,8 +70,14 @@ def test_p2pnet_learns(tmp_path):
 
 
 def test_the_best_validation_is_kept(tmp_path, tiny):
-    metrics = run_training("model=uot", *tiny, "trainer.max_steps=7", "trainer.validations=4", f"out={tmp_path}/r")
-    curve = {int(r["step"]): float(r["value"]) for r in read_rows(tmp_path / "r/curves.csv") if r["name"] == "val/mae"}
+    metrics = run_training(
+        "model=uot", *tiny, "trainer.max_steps=7", "trainer.validations=4", f"out={tmp_path}/r"
+    )
+    curve = {
+        int(r["step"]): float(r["value"])
+        for r in read_rows(tmp_path / "r/curves.csv")
+        if r["name"] == "val/mae"
+    }
     assert list(curve) == [2, 4, 6, 7]
     assert metrics["val/mae"] == pytest.approx(min(curve.values()), rel=1e-5)
     assert curve[metrics["step"]] == min(curve.values())
@@ -98,7 +106,11 @@ def test_last_weights_need_no_validation(tmp_path, tiny):
 def test_awkward_images_train(tmp_path, tiny):
     folder = tmp_path / "ShanghaiTech/part_A/train_data"
     Image.open(folder / "images/IMG_1.jpg").convert("L").save(folder / "images/IMG_1.jpg")
-    labels = {2: np.empty((0, 2)), 3: write_scene(folder / "images/IMG_3.jpg", 0, (31, 17)), 4: np.full((999, 2), 40)}
+    labels = {
+        2: np.empty((0, 2)),
+        3: write_scene(folder / "images/IMG_3.jpg", 0, (31, 17)),
+        4: np.full((999, 2), 40),
+    }
     for number, points in labels.items():
         write_shanghaitech_labels(folder / f"ground-truth/GT_IMG_{number}.mat", points)
     metrics = run_training(*tiny, "select_on=last", "data.val_fraction=0", f"out={tmp_path}/r")
@@ -146,7 +158,11 @@ def test_five_folds_pool_to_the_score_of_all_images(tmp_path):
     assert metrics["test/mae"] == pytest.approx(np.abs(errors).mean())
     assert metrics["test/rmse"] == pytest.approx(np.sqrt((errors**2).mean()))
 
-    evaluation = ["data=ucf50", f"data.root={tmp_path}/ucf", f"weights={tmp_path}/r/fold_3/weights.safetensors"]
+    evaluation = [
+        "data=ucf50",
+        f"data.root={tmp_path}/ucf",
+        f"weights={tmp_path}/r/fold_3/weights.safetensors",
+    ]
     assert run_evaluation(*evaluation, f"out={tmp_path}/own")["test/mae"] == abs(float(rows[5]["error"]))
     with pytest.raises(InputError, match="trained on the test images of fold 1"):
         run_evaluation(*evaluation, "data.fold=1", f"out={tmp_path}/other")
