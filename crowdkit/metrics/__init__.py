@@ -1,4 +1,4 @@
-"""Scores of counts and positions."""
+"""Scores of counts, positions and retrieval."""
 
 from crowdkit.lazy import lazy_exports
 
@@ -6,6 +6,10 @@ _HOMES = {
     "score_counts": "counting",
     "score_matches": "localisation",
     "score_nap": "localisation",
+    "score_retrieval": "retrieval",
+    "score_embeddings": "retrieval",
+    "rank_matches": "retrieval",
+    "distance_blocks": "retrieval",
 }
 __all__ = list(_HOMES)
 __getattr__ = lazy_exports(__name__, _HOMES)
