@@ -13,7 +13,7 @@ from crowdkit.ops.distances import find_centre, lift, partner, products
 _CHUNK = 32  # distances that one comparison with their minimum can dismiss
 _TILE = 49 * _CHUNK  # stays in the cache; rows a power of two apart would evict each other
 _ROUNDING = 2e-6  # float32 cannot be trusted to order distances this close, relative to their terms
-_LEVELS = 2**36  # float64 distances that agree to one part in this many are ties
+_LEVELS = 2**36  # steps that float64 distances are rounded to, so that its own noise cannot break a tie
 
 
 def find_nearest(vectors: Tensor, sizes: Collection[int], corner: Tensor) -> tuple[Tensor, Tensor]:
@@ -21,7 +21,8 @@ def find_nearest(vectors: Tensor, sizes: Collection[int], corner: Tensor) -> tup
 
     Args:
         vectors: float32 [N,D].
-        sizes: The list lengths that matter. The first `size` entries are the same set as in float64.
+        sizes: The list lengths that matter. The first `size` entries are the same set as in float64,
+            where squared distances within about 1e-11 of the vectors' spread count as ties.
         corner: [q,G] with q + G <= N, filled on the way with the squared distances from the first q
             vectors to the last G.
 

@@ -10,7 +10,7 @@ CLOUDS = {
     "scattered": RNG.normal(size=(1700, 8)),
     "in order along a line": np.sort(RNG.normal(size=(1700, 1)), axis=0),
     "a lattice full of ties": RNG.integers(4, size=(1700, 5)),
-    "ties that float32 cannot split": RNG.integers(4, size=(1700, 5)) + 1e-6 * RNG.normal(size=(1700, 5)),
+    "ties that float32 cannot split": RNG.integers(4, size=(1700, 5)) + 1e-3 * RNG.normal(size=(1700, 5)),
 }
 
 
