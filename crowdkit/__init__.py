@@ -3,6 +3,7 @@
 from crowdkit.lazy import lazy_exports
 
 _HOMES = {
+    "Gallery": "inference.gallery",
     "load": "inference.loading",
     "losses": "losses",
     "metrics": "metrics",

@@ -22,6 +22,16 @@ TINY = [
     "trainer.max_steps=4",
     "trainer.validations=2",
 ]
+TINY_PEOPLE = [
+    "data=toy_people",
+    "data.reader.identities=20",
+    "data.reader.images_each=6",
+    "backbone=test_resnet",
+    "backbone.pretrained=false",
+    "data.batch_size=8",
+    "trainer.max_steps=4",
+    "trainer.validations=1",
+]
 
 
 def run_training(*overrides):

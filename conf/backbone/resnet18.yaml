@@ -1,2 +1,2 @@
-name: resnet18.a1_in1k
+name: resnet18.tv_in1k
 pretrained: true

@@ -8,10 +8,10 @@ import argparse
 import sys
 from collections.abc import Sequence
 
-from crowdkit.cli import score
+from crowdkit.cli import index, score, search
 from crowdkit.errors import InputError
 
-VERBS = {"score": score}
+VERBS = {"score": score, "index": index, "search": search}
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -46,6 +46,14 @@ class Data(LightningDataModule, ABC):
     def describe(self) -> str:
         """One line on how training batches are drawn."""
 
+    @abstractmethod
+    def prediction_settings(self) -> dict[str, Any]:
+        """The settings that make a predictor prepare images as they were prepared for training."""
+
+    def network_arguments(self) -> dict[str, Any]:
+        """The settings of a network that follow from its training data."""
+        return {}
+
     def prepare(self, *, test: bool) -> None:
         """Find a damaged file or a bad setting now, not when a run of hours reaches it."""
         self.training_batches(rank=0, world_size=1)

@@ -28,11 +28,14 @@ class RandomCrop:
         scale: The range of enlargements.
         min_overlap: Keep a head if this share of a square around it lies in the crop, even if its centre does
             not. With None, keep the heads whose centre is inside.
+        even_coverage: Draw the crop's centre from the whole image and push the crop inside. Otherwise it is
+            drawn among those that fit, which seldom show the borders.
     """
 
     size: int
     scale: Sequence[float] = (1.0, 1.0)
     min_overlap: float | None = None
+    even_coverage: bool = False
 
     def __post_init__(self) -> None:
         if self.size < 16 or self.size % 16:
@@ -46,8 +49,8 @@ class RandomCrop:
         self, image: np.ndarray, points: np.ndarray, spacing: np.ndarray, rng: np.random.Generator
     ) -> Crop:
         """`spacing`, [N], is each head's mean distance to its neighbours, which stands in for its size."""
-        side = max(1, round(self.size / rng.uniform(*self.scale)))  # of the source window
-        top, left = (rng.integers(max(0, length - side), endpoint=True) for length in image.shape[:2])
+        side = max(1, round(self.size / rng.uniform(self.scale[0], self.scale[1])))  # of the source window
+        top, left = (self._start(max(0, length - side), side, rng) for length in image.shape[:2])
         window = image[top : top + side, left : left + side]
         window = cv2.copyMakeBorder(
             window, 0, side - window.shape[0], 0, side - window.shape[1], cv2.BORDER_CONSTANT, value=PADDING
@@ -68,6 +71,10 @@ class RandomCrop:
         if rng.random() < 0.5:
             pixels, points[:, 0] = cv2.flip(pixels, 1), self.size - points[:, 0]
         return Crop(pixels, points.astype(np.float32), shares[kept].astype(np.float32))
+
+    def _start(self, slack: int, side: int, rng: np.random.Generator) -> int:
+        overhang = side // 2 if self.even_coverage else 0
+        return min(max(0, int(rng.integers(-overhang, slack + overhang, endpoint=True))), slack)
 
     def _overlap(self, points: np.ndarray, sides: np.ndarray) -> np.ndarray:
         half = sides[:, None] / 2

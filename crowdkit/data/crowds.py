@@ -1,6 +1,7 @@
 """Images with a point per head: random crops for training, whole images for evaluation."""
 
 from collections.abc import Sequence
+from dataclasses import asdict
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ from crowdkit.data.pixel_cache import cache_pixels
 from crowdkit.data.splits import hold_out, is_subset, with_points_inside, without_shared_images
 from crowdkit.data.steps import StepBatches
 from crowdkit.errors import InputError
+from crowdkit.inference.predictor import stack_images
 from crowdkit.inference.resizing import Resize
 from crowdkit.io.images import read_image
 from crowdkit.io.records import Record, Splits
@@ -47,6 +49,7 @@ class CrowdData(Data):
         crops_per_image: int,
         scale: Sequence[float],
         min_overlap: float | None,
+        even_coverage: bool,
         photometry: dict[str, float],
         seed: int,
         workers: int | None,
@@ -59,7 +62,9 @@ class CrowdData(Data):
         super().__init__(splits, batch_size=batch_size, seed=seed, workers=workers)
         self.facts = {"subset": subset, "points_moved_inside": moved}
         self.resize = Resize(**resize)
-        self.crop = RandomCrop(size=crop_size, scale=scale, min_overlap=min_overlap)
+        self.crop = RandomCrop(
+            size=crop_size, scale=scale, min_overlap=min_overlap, even_coverage=even_coverage
+        )
         self.crops_per_image = crops_per_image
         self.photometry = Photometry(**photometry)
 
@@ -68,6 +73,9 @@ class CrowdData(Data):
 
     def evaluation_batches(self, records: list[Record], indices: range) -> "WholeImages":
         return WholeImages(records, indices)
+
+    def prediction_settings(self) -> dict[str, Any]:
+        return {"resize": asdict(self.resize)}
 
     def describe(self) -> str:
         low, high = self.crop.scale
@@ -82,18 +90,22 @@ class CrowdCrops(StepBatches[CrowdBatch]):
         self.crop, self.photometry, self.crops_per_image = data.crop, data.photometry, data.crops_per_image
         self.records = data.splits.train
         self.pixel_files = cache_pixels(self.records, data.resize)
-        self.points = [r.heads * np.divide(data.resize.size(*r.size), r.size) for r in self.records]
+        sizes = np.array([data.resize.size(*record.size) for record in self.records])
+        self.points = [
+            record.heads * size / record.size for record, size in zip(self.records, sizes, strict=True)
+        ]
+        visits = -(-sizes.prod(axis=1) // self.crop.size**2) if self.crop.even_coverage else 1
+        self.epoch = np.arange(len(self.records)).repeat(visits)
         self.spacing = [mean_neighbour_distance(points) for points in self.points]
 
     def load(self, positions: list[int]) -> CrowdBatch:
-        indices = [
-            self.shuffled(position // self.crops_per_image, len(self.records)) for position in positions
-        ]
+        visits = [self.shuffled(position // self.crops_per_image, len(self.epoch)) for position in positions]
+        indices = self.epoch[visits].tolist()
         crops = [
             self._draw(i, self.generator(position)) for i, position in zip(indices, positions, strict=True)
         ]
         return CrowdBatch(
-            images=torch.from_numpy(np.stack([crop.image for crop in crops])).permute(0, 3, 1, 2),
+            images=stack_images([crop.image for crop in crops]),
             points=[torch.from_numpy(crop.points) for crop in crops],
             shares=[torch.from_numpy(crop.shares) for crop in crops],
             files=[str(self.records[index].path) for index in indices],

@@ -4,11 +4,14 @@ import hashlib
 import logging
 from dataclasses import replace
 from functools import cache
+from typing import TypeVar
 
 import numpy as np
 
 from crowdkit.errors import InputError
 from crowdkit.io.records import Record, Splits
+
+Item = TypeVar("Item")
 
 log = logging.getLogger(__name__)
 
@@ -19,18 +22,27 @@ def hold_out(splits: Splits, fraction: float) -> Splits:
     They are taken at even intervals from the images ordered by count, so a small split still spans sparse and
     dense scenes, and it is the same for every seed.
     """
-    if not 0 <= fraction < 1:
-        raise InputError(f"data.val_fraction must be at least 0 and below 1, not {fraction}.")
-    if splits.val or not fraction or len(splits.train) < 2:
+    if splits.val:
         return splits
-    by_count = sorted(splits.train, key=lambda record: len(record.heads))
-    size = min(max(1, round(fraction * len(by_count))), len(by_count) - 1)
-    held = {by_count[int((index + 0.5) * len(by_count) / size)] for index in range(size)}
+    held = share_to_hold_out(sorted(splits.train, key=lambda record: len(record.heads)), fraction)
     return replace(
         splits,
         train=[record for record in splits.train if record not in held],
         val=[record for record in splits.train if record in held],
     )
+
+
+def share_to_hold_out(items: list[Item], fraction: float, at_least: int = 1) -> set[Item]:
+    """That share of the items, but never all of them."""
+    if not 0 <= fraction < 1:
+        raise InputError(f"The share of the data to hold out must be at least 0 and below 1, not {fraction}.")
+    size = min(max(at_least, round(fraction * len(items))), len(items) - 1) if fraction else 0
+    return set(evenly_spaced(items, size))
+
+
+def evenly_spaced(items: list[Item], count: int) -> list[Item]:
+    count = min(count, len(items))
+    return [items[int((index + 0.5) * len(items) / count)] for index in range(count)]
 
 
 def without_shared_images(splits: Splits) -> Splits:
@@ -71,7 +83,7 @@ def with_points_inside(splits: Splits) -> tuple[Splits, int]:
             return record
         inside = record.points.clip(0, record.size).astype(np.float32)
         moved += int((inside != record.points).any(axis=1).sum())
-        return replace(record, points=inside)
+        return record if np.array_equal(inside, record.points) else replace(record, points=inside)
 
     train, val, test = ([clamp(record) for record in records] for records in splits.named().values())
     if moved:

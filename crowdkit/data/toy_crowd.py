@@ -1,16 +1,10 @@
 """Generated crowd scenes, for trying the suite without a dataset."""
 
-from pathlib import Path
-
-import cv2
 import numpy as np
-from PIL import Image
 
-from crowdkit.io.files import cache_folder, replacing
+from crowdkit.data.drawing import HAIR, SKIN, draw_ellipse, draw_ground, save_if_changed
+from crowdkit.io.files import cache_folder
 from crowdkit.io.records import Record, Splits
-
-SKIN = np.array([(244, 208, 177), (224, 172, 125), (180, 128, 86), (128, 84, 56)])
-HAIR = np.array([(25, 20, 20), (70, 45, 25), (150, 110, 50), (175, 175, 175)])
 
 
 def read(train: int, test: int, width: int, height: int, most_people: int) -> Splits:
@@ -23,8 +17,8 @@ def read(train: int, test: int, width: int, height: int, most_people: int) -> Sp
             rng = np.random.default_rng([split == "test", number])
             image, points = draw_scene(rng, width, height, most_people)
             path = folder / f"{split}_{number}.png"
-            _save_if_changed(image, path)
-            records.append(Record(path, (width, height), points))
+            save_if_changed(image, path)
+            records.append(Record(path, points))
         return records
 
     return Splits(train=scenes("train", train), test=scenes("test", test))
@@ -34,10 +28,9 @@ def draw_scene(
     rng: np.random.Generator, width: int, height: int, most_people: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """People in groups on a littered square, smaller toward the top: [H, W, 3] pixels and [N, 2] heads."""
-    ground = (rng.uniform(90, 170) + rng.normal(0, 10, (4, 5, 3))).astype(np.uint8)
-    image = cv2.resize(ground, (width, height), interpolation=cv2.INTER_CUBIC)
+    image = draw_ground(rng, width, height)
     for _ in range(rng.integers(5, 25)):
-        _ellipse(image, rng.uniform(0, (width, height)), rng.uniform(2, 12, 2), rng.integers(40, 220, 3))
+        draw_ellipse(image, rng.uniform(0, (width, height)), rng.uniform(2, 12, 2), rng.integers(40, 220, 3))
 
     count = rng.integers(most_people, endpoint=True)
     groups = rng.uniform(0, (width, height), (4, 2))
@@ -53,18 +46,6 @@ def draw_scene(
 
 def _draw_person(image: np.ndarray, head: np.ndarray, radius: float, rng: np.random.Generator) -> None:
     down = np.array([0, radius])
-    _ellipse(image, head + 3 * down, radius * np.array([1.5, 2.3]), rng.integers(0, 256, 3))
-    _ellipse(image, head, radius * np.array([1.0, 1.1]), rng.choice(HAIR))
-    _ellipse(image, head + 0.3 * down, radius * np.array([0.8, 0.8]), rng.choice(SKIN))
-
-
-def _ellipse(image: np.ndarray, centre: np.ndarray, radii: np.ndarray, colour: np.ndarray) -> None:
-    box = ((centre - 0.5).tolist(), (2 * radii).tolist(), 0.0)  # OpenCV counts from a pixel's centre
-    cv2.ellipse(image, box, colour.tolist(), cv2.FILLED, cv2.LINE_AA)
-
-
-def _save_if_changed(image: np.ndarray, path: Path) -> None:
-    """A file that is rewritten would be cached anew by every run."""
-    if not path.exists() or not np.array_equal(Image.open(path), image):
-        with replacing(path) as file:
-            Image.fromarray(image).save(file, "PNG", compress_level=1)
+    draw_ellipse(image, head + 3 * down, radius * np.array([1.5, 2.3]), rng.integers(0, 256, 3))
+    draw_ellipse(image, head, radius * np.array([1.0, 1.1]), rng.choice(HAIR))
+    draw_ellipse(image, head + 0.3 * down, radius * np.array([0.8, 0.8]), rng.choice(SKIN))

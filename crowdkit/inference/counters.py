@@ -1,6 +1,6 @@
 """Photo in, count and head positions out."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from crowdkit.inference.hardware import autocast, without_tensor_float
+from crowdkit.inference.predictor import Predictor, stack_images
 from crowdkit.inference.resizing import Resize
 from crowdkit.inference.tiling import tiled_maps
 from crowdkit.io.images import ImageSource, read_image
@@ -21,7 +21,7 @@ LOWEST_SCORE = 0.01  # proposals at or below it are neither ranked nor counted
 
 
 @dataclass(kw_only=True)
-class Counter(ABC):
+class Counter(Predictor):
     """Call it with a path, a PIL image or an RGB array.
 
     Attributes:
@@ -31,7 +31,6 @@ class Counter(ABC):
     network: CountingNetwork = field(repr=False)
     resize: Resize
     tile: int = 1536
-    precision: str = "float32"
 
     def __call__(self, source: ImageSource) -> Count:
         return self.select(self.propose(source))
@@ -41,9 +40,8 @@ class Counter(ABC):
         """Every candidate point, before any threshold."""
         original = read_image(source)
         resized = self.resize(original)
-        device = self.network.backbone.mean.device
-        image = torch.tensor(np.ascontiguousarray(resized), device=device).permute(2, 0, 1)[None]
-        with autocast(self.precision, device), without_tensor_float():
+        image = stack_images([resized]).to(self.device)
+        with self.computing():
             maps = tiled_maps(self.network, image, self.tile)
         found = self._decode(maps)
 
@@ -57,7 +55,6 @@ class Counter(ABC):
         return candidates
 
     def settings(self) -> dict[str, Any]:
-        """What a weights file must hold to predict as this counter does."""
         return {"resize": asdict(self.resize), "tile": self.tile}
 
     @abstractmethod
@@ -99,10 +96,3 @@ class DensityCounter(Counter):
     def _decode(self, maps: Tensor) -> Count:
         points, scores = points_from_density(maps[0, 0], self.network.stride)
         return Count(maps.sum().item(), points + (self.cell_offset - 0.5) * self.network.stride, scores)
-
-
-def build_counter(network: CountingNetwork, *, resize: dict[str, Any], **settings: Any) -> Counter:
-    """The counter that suits a network, from settings as `Counter.settings` gives them."""
-    if isinstance(network, P2PNet):
-        return PointCounter(network=network, resize=Resize(**resize), **settings)
-    return DensityCounter(network=network, resize=Resize(**resize), **settings)

@@ -45,7 +45,7 @@ def without_tensor_float() -> Iterator[None]:
 
 def tune(network: nn.Module) -> None:
     """Switch a network, in place, to the fastest memory layout and convolutions."""
-    network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    network.to(memory_format=torch.channels_last)
     use_fast_convolutions(network)
 
 

@@ -1,33 +1,51 @@
-"""`crowdkit.load`."""
+"""`crowdkit.load`: from a weights file to the predictor that suits its network."""
 
 import os
 from pathlib import Path
+from typing import Any
 
 import torch
 
-from crowdkit.inference.counters import Counter, build_counter
+from crowdkit.inference.counters import DensityCounter, PointCounter
+from crowdkit.inference.embedder import Embedder
 from crowdkit.inference.hardware import best_device, choose_precision, tune
+from crowdkit.inference.predictor import Predictor
+from crowdkit.inference.resizing import Resize
 from crowdkit.inference.weights import Weights
+from crowdkit.networks.base import Network
 from crowdkit.networks.catalogue import build_network
+from crowdkit.networks.density import DensityNet
+from crowdkit.networks.p2pnet import P2PNet
+from crowdkit.networks.reid.base import ReidNetwork
+
+PREDICTORS: dict[type[Network], type[Predictor]] = {
+    P2PNet: PointCounter,
+    DensityNet: DensityCounter,
+    ReidNetwork: Embedder,
+}
 
 
-def load(weights: str | os.PathLike[str], *, device: str | None = None, precision: str = "auto") -> Counter:
-    """Open a run's `weights.safetensors` as a counter. Nothing is downloaded.
+def load(weights: str | os.PathLike[str], *, device: str | None = None, precision: str = "auto") -> Any:
+    """Open a run's `weights.safetensors` as a `Counter` or an `Embedder`. Nothing is downloaded.
 
     Args:
         device: A torch device; by default the best one present.
         precision: "float32", "bfloat16", or "auto" for the faster of the two on that device.
     """
+    return restore(Weights.open(Path(weights)), device=device, precision=precision)
+
+
+def restore(weights: Weights, *, device: str | None, precision: str) -> Predictor:
     target = torch.device(device) if device else best_device()
-    counter = restore(Weights.open(Path(weights)))
-    counter.network.to(target)
-    counter.precision = choose_precision(precision, target)
-    return counter
-
-
-def restore(weights: Weights) -> Counter:
-    """The counter that the weights were saved from, on the CPU and in float32."""
     network = build_network(**weights.network)
     weights.copy_into(network)
-    tune(network.eval())
-    return build_counter(network, **weights.prediction)
+    tune(network.eval().to(target))
+    return build_predictor(network, **weights.prediction, precision=choose_precision(precision, target))
+
+
+def build_predictor(network: Network, **settings: Any) -> Predictor:
+    """`settings` are as `Predictor.settings` gives them."""
+    if "resize" in settings:
+        settings["resize"] = Resize(**settings["resize"])
+    predictor = next(predictor for kind, predictor in PREDICTORS.items() if isinstance(network, kind))
+    return predictor(network=network, **settings)

@@ -1,18 +1,17 @@
-"""The weights file: tensors and JSON in one safetensors file. Opening it runs no code from it."""
+"""The weights file, which is what users keep of a run."""
 
-import json
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from safetensors import SafetensorError, safe_open
-from safetensors.torch import save
 from torch import Tensor, nn
 
 from crowdkit.errors import InputError
-from crowdkit.io.files import replacing
+from crowdkit.inference.tensor_files import read_tensor_file, write_tensor_file
 
 FORMAT_VERSION = 1
+FILE_NAME = "weights.safetensors"
 
 
 @dataclass(frozen=True)
@@ -30,36 +29,29 @@ class Weights:
     prediction: dict[str, Any]
     training: dict[str, Any]
 
+    def description(self) -> dict[str, Any]:
+        return {"network": self.network, "prediction": self.prediction, "training": self.training}
+
     def save(self, path: Path) -> None:
-        description = {
-            "format_version": FORMAT_VERSION,
-            "network": self.network,
-            "prediction": self.prediction,
-            "training": self.training,
-        }
-        tensors = {name: tensor.cpu().contiguous() for name, tensor in self.tensors.items()}
-        with replacing(path) as file:
-            file.write(save(tensors, {"crowdkit": json.dumps(description)}))
+        write_tensor_file(path, "weights", FORMAT_VERSION, self.tensors, self.description())
 
     @classmethod
     def open(cls, path: Path) -> "Weights":
-        if not path.is_file():
-            raise InputError(f"There is no file {path}. A run folder keeps its model in weights.safetensors.")
-        try:
-            with safe_open(path, "pt") as file:
-                description = json.loads((file.metadata() or {})["crowdkit"])
-                tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 (not a dict)
-        except (SafetensorError, KeyError, ValueError) as error:
-            raise InputError(
-                f"{path} is damaged, or is not the weights.safetensors of a crowdkit run ({error})."
-            ) from error
-        if (version := description.pop("format_version")) > FORMAT_VERSION:
-            raise InputError(f"{path} has format version {version}, which needs a newer crowdkit.")
+        """`path` is the file, or the run folder that holds it."""
+        file = path / FILE_NAME if path.is_dir() else path
+        tensors, description = read_tensor_file(file, "weights", FORMAT_VERSION)
         return cls(tensors, **description)
 
-    def copy_into(self, network: nn.Module) -> None:
+    def same_network_as(self, other: "Weights") -> bool:
+        return self.network == other.network and all(
+            tensor.equal(other.tensors[name]) for name, tensor in self.tensors.items()
+        )
+
+    def copy_into(self, network: nn.Module, keeping: Collection[str] = ()) -> None:
+        """Replace the network's tensors, except those named in `keeping`."""
+        kept = {name: tensor for name, tensor in network.state_dict().items() if name in keeping}
         try:
-            network.load_state_dict(self.tensors)
+            network.load_state_dict(self.tensors | kept)
         except RuntimeError as error:
             settings = ", ".join(f"{key}={value}" for key, value in self.network.items())
             raise InputError(f"These weights are for another network: {settings}.") from error

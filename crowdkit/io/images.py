@@ -53,6 +53,17 @@ def list_images(folder: Path) -> list[Path]:
     return sorted(paths, key=lambda path: (len(path.stem), path.name))
 
 
+def find_images(root: Path) -> list[Path]:
+    """The images in `root` and in the folders below it that are not hidden. Links are followed."""
+    images, visited = [], set()
+    for folder, subfolders, _ in os.walk(root, followlinks=True):
+        is_new = (real := Path(folder).resolve()) not in visited
+        visited.add(real)
+        subfolders[:] = sorted(name for name in subfolders if is_new and not name.startswith("."))
+        images += list_images(Path(folder)) if is_new else []
+    return images
+
+
 @contextmanager
 def _open(path: Path) -> Iterator[Image.Image]:
     try:

@@ -6,9 +6,12 @@ by s and mirroring takes x to width - x.
 """
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
+
+from crowdkit.io.images import image_size
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,13 +19,22 @@ class Record:
     """One image and its labels.
 
     Attributes:
-        size: Width and height.
-        points: [N, 2] float32, or None where the labels are withheld.
+        points: [N, 2] float32 head positions, or None where there are no such labels.
+        identity: Whom a person crop shows.
+        camera: Where it was taken, if that is known.
+        is_query: In a split for retrieval, whether it is searched for; the other records are the gallery.
     """
 
     path: Path
-    size: tuple[int, int]
     points: np.ndarray | None = None
+    identity: int = -1
+    camera: int | None = None
+    is_query: bool = False
+
+    @cached_property
+    def size(self) -> tuple[int, int]:
+        """Width and height."""
+        return image_size(self.path)
 
     @property
     def heads(self) -> np.ndarray:
@@ -46,6 +58,10 @@ class Splits:
     test: list[Record] = field(default_factory=list)
     published_sizes: dict[str, int] = field(default_factory=dict)
     submission: str | None = None
+
+    @property
+    def has_test_labels(self) -> bool:
+        return bool(self.test) and self.submission is None
 
     def named(self) -> dict[str, list[Record]]:
         return {"train": self.train, "val": self.val, "test": self.test}

@@ -9,6 +9,7 @@ _HOMES = {
     "PixelLoss": "pixel",
     "PointLoss": "point",
     "PoissonLoss": "poisson",
+    "ReidLoss": "reid",
 }
 __all__ = list(_HOMES)
 __getattr__ = lazy_exports(__name__, _HOMES)

@@ -3,12 +3,13 @@
 from functools import partial
 
 import torch
-from torch import Tensor, distributed, nn
+from torch import Tensor, nn
 from torch.nn import functional as F
 
 from crowdkit.errors import check_choice
 from crowdkit.ops.matching import match_points
 from crowdkit.ops.nearest_matching import match_nearest_head, match_nearest_proposal
+from crowdkit.ops.ranks import rank_count, sum_over_ranks
 
 
 class PointLoss(nn.Module):
@@ -61,15 +62,9 @@ class PointLoss(nn.Module):
         entropy = F.binary_cross_entropy_with_logits(margins.flatten(), is_person, weights, reduction="sum")
         error = self.point_error(points.flatten(0, 1)[matched], heads.float(), reduction="sum")
 
-        total_weight, pair_count = _mean_over_ranks(torch.stack([weights.sum(), is_person.sum()]))
+        # With the ranks' mean as divisor, their averaged gradient is that of the whole batch.
+        totals = sum_over_ranks(torch.stack([weights.sum(), is_person.sum()]))
+        total_weight, pair_count = totals.clamp(min=1) / rank_count()
         classification, point = entropy / total_weight, error / pair_count
         total = classification + self.point_weight * point
         return {"total": total, "classification": classification, "point": point}
-
-
-def _mean_over_ranks(counts: Tensor) -> Tensor:
-    """Divisors with which the ranks' averaged gradient is that of the whole batch. Never zero."""
-    if not distributed.is_initialized():
-        return counts.clamp(min=1)
-    distributed.all_reduce(counts)
-    return counts.clamp(min=1) / distributed.get_world_size()

@@ -1,7 +1,8 @@
 """Any timm network as a source of feature maps, picked by stride."""
 
 import difflib
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 import timm
 import torch
@@ -21,11 +22,13 @@ class Backbone(nn.Module):
         pretrained: Download the weights that the name stands for.
     """
 
+    layers: Any  # timm has several kinds of feature extractor
     mean: Tensor
     std: Tensor
 
     def __init__(self, name: str, strides: Sequence[int], *, pretrained: bool) -> None:
         super().__init__()
+        self.name = name
         available = _feature_strides(name)
         if not set(strides) <= set(available):
             raise InputError(
@@ -43,20 +46,51 @@ class Backbone(nn.Module):
             self.register_buffer(statistic, values.view(1, 3, 1, 1))
 
     def forward(self, images: Tensor) -> list[Tensor]:
-        return self.layers((images - self.mean) / self.std)
+        return self.layers(self.normalise(images))
+
+    def normalise(self, images: Tensor) -> Tensor:
+        return (images - self.mean) / self.std
 
     def freeze(self, up_to_stride: int) -> None:
-        """Stop training the layers up to the last map of that stride, which spares their backward pass."""
-        levels = [level for level in self.layers.feature_info.info if level["reduction"] <= up_to_stride]
-        if not levels:
-            return
-        # timm may have flattened the module "features.8" into "features_8".
-        last = f"{levels[-1]['module']}.".replace(".", "_")
-        names, layers = zip(*self.layers.named_modules(), strict=True)
-        end = max(index for index, name in enumerate(names) if f"{name}.".replace(".", "_").startswith(last))
-        for layer in layers[: end + 1]:
-            for parameter in layer.parameters(recurse=False):
-                parameter.requires_grad_(False)
+        """Stop training the blocks up to that stride, which spares their backward pass."""
+        if up_to_stride:
+            for block, stride in self.blocks():
+                if stride <= up_to_stride:
+                    block.requires_grad_(False)
+
+    def blocks(self) -> list[tuple[nn.Module, int]]:
+        """The layers as a chain of blocks, each with the stride of its output."""
+        side, was_training = 64, self.training
+        features, chain = self.mean.new_zeros(1, 3, side, side), []
+        self.eval()
+        for block in _unnest(self.layers.children()):
+            try:
+                with torch.no_grad():
+                    features = block(features)
+                chain.append((block, round(side / features.shape[-1])))
+            except (RuntimeError, TypeError, AttributeError) as error:
+                raise InputError(
+                    f"The backbone {self.name} is not a plain chain of blocks. Try backbone=resnet18."
+                ) from error
+        self.train(was_training)
+        return chain
+
+
+def stop_downsampling(block: nn.Module) -> None:
+    """Make a block keep the size of its input, without dilating it."""
+    for layer in block.modules():
+        if isinstance(layer, nn.Conv2d):
+            layer.stride = (1, 1)
+        elif isinstance(layer, nn.AvgPool2d | nn.MaxPool2d) and layer.stride in (2, (2, 2)):
+            layer.kernel_size, layer.stride, layer.padding = 1, 1, 0
+
+
+def _unnest(modules: Iterable[nn.Module]) -> Iterator[nn.Module]:
+    for module in modules:
+        if type(module) is nn.Sequential:
+            yield from _unnest(module)
+        else:
+            yield module
 
 
 def _feature_strides(name: str) -> list[int]:
@@ -69,7 +103,7 @@ def _feature_strides(name: str) -> list[int]:
         raise InputError(f"timm has no weights called {name!r}. Try {', '.join(tagged or [architecture])}.")
     try:
         with torch.device("meta"):  # shapes only
-            probe = timm.create_model(name, features_only=True)
+            probe: Any = timm.create_model(name, features_only=True)
     except (RuntimeError, AssertionError) as error:
         raise InputError(f"The backbone {name} gives no feature maps. Try backbone=resnet18.") from error
     if getattr(probe, "output_fmt", "NCHW") != "NCHW":
@@ -77,7 +111,7 @@ def _feature_strides(name: str) -> list[int]:
     return probe.feature_info.reduction()
 
 
-def _create(name: str, pretrained: bool, indices: list[int]) -> timm.models.FeatureListNet:
+def _create(name: str, pretrained: bool, indices: list[int]) -> Any:
     try:
         return timm.create_model(name, pretrained=pretrained, features_only=True, out_indices=indices)
     except Exception as error:  # the hub's client and timm share no base class

@@ -14,6 +14,14 @@ class Network(nn.Module):
     backbone: Backbone
     description: dict[str, Any]  # its name and arguments, from which `build_network` makes it again
 
+    def output_sizes(self) -> dict[str, int]:
+        """What a loss that keeps state of its own must know about the outputs."""
+        return {}
+
+    def per_dataset_tensors(self) -> list[str]:
+        """The names of the tensors that mean nothing on another dataset."""
+        return []
+
 
 class CountingNetwork(Network, ABC):
     """Fully convolutional, so the maps of neighbouring tiles can be joined before they are decoded."""

@@ -40,9 +40,8 @@ class DensityNet(CountingNetwork):
         self.neck = Neck(self.backbone.channels, width) if neck else None
         self.head = hidden_layers(width if neck else self.backbone.channels[0], width, width // 2)
         self.head.append(nn.Conv2d(width // 2, 1, 1))
-        for layer in self.head[::2]:
-            nn.init.normal_(layer.weight, std=0.01)
-            nn.init.zeros_(layer.bias)
+        for name, parameter in self.head.named_parameters():
+            nn.init.normal_(parameter, std=0.01 if name.endswith("weight") else 0)
 
     def forward(self, images: Tensor) -> Tensor:
         levels = self.backbone(images)

@@ -17,6 +17,19 @@ def plot_counts(predicted: np.ndarray, true: np.ndarray) -> np.ndarray:
     return render(figure)
 
 
+def plot_cmc(curves: dict[str, np.ndarray]) -> np.ndarray:
+    """For each named curve, the share of queries with a true match among the first k images."""
+    figure = Figure(figsize=(6, 4), dpi=130, layout="constrained")
+    axes = figure.subplots()
+    for name, curve in curves.items():
+        axes.plot(np.arange(1, len(curve) + 1), curve, marker=".", label=name, clip_on=False)
+    axes.set(xlabel="Rank", ylabel="Share of queries found", xticks=[1, 5, 10, 15, 20], title="CMC")
+    axes.set_ylim(top=1)
+    axes.grid(alpha=0.3)
+    axes.legend(loc="lower right")
+    return render(figure)
+
+
 def render(figure: Figure) -> np.ndarray:
     canvas = FigureCanvasAgg(figure)
     canvas.draw()

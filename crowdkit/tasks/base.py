@@ -11,8 +11,8 @@ from lightning.pytorch.utilities.types import OptimizerLRScheduler
 from torch import Tensor, distributed, nn
 
 from crowdkit.errors import InputError
-from crowdkit.inference.counters import Counter
 from crowdkit.inference.hardware import autocast, tune
+from crowdkit.inference.predictor import Predictor
 from crowdkit.inference.weights import Weights
 from crowdkit.io.records import Record, Splits
 from crowdkit.tasks.optimisation import Optimisation
@@ -22,6 +22,7 @@ class Task(LightningModule, ABC):
     """A predictor with its loss and its scores. Without a loss and an optimisation it can only be evaluated.
 
     Attributes:
+        data_kind: The `kind` of the datasets that it fits.
         monitor: The score by which a checkpoint is chosen.
         headline: The scores that the closing table shows, with their labels.
         progress_scores: Those of them that are printed after each validation.
@@ -29,6 +30,7 @@ class Task(LightningModule, ABC):
         predictions: Those of the split last evaluated, in its order, on every rank.
     """
 
+    data_kind: ClassVar[str]
     monitor: ClassVar[str]
     lower_is_better: ClassVar[bool]
     headline: ClassVar[dict[str, str]]
@@ -36,7 +38,7 @@ class Task(LightningModule, ABC):
 
     def __init__(
         self,
-        predictor: Counter,
+        predictor: Predictor,
         *,
         loss: nn.Module | None = None,
         optimisation: Optimisation | None = None,
@@ -82,6 +84,11 @@ class Task(LightningModule, ABC):
             self.network.state_dict(), self.network.description, self.predictor.settings(), training
         )
 
+    @property
+    def progress(self) -> float:
+        """The fraction of the run that is done."""
+        return self.global_step / self.trainer.max_steps
+
     def configure_optimizers(self) -> OptimizerLRScheduler:
         optimizer, schedule = self.optimisation.build(self, self.network.backbone, self.trainer.max_steps)
         return {"optimizer": optimizer, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}
@@ -90,10 +97,13 @@ class Task(LightningModule, ABC):
         # Dropout too must depend on nothing but the step, for a resumed run to be the same run.
         entropy = np.random.SeedSequence([self.seed, self.global_step, self.global_rank])
         torch.manual_seed(int(entropy.generate_state(1)[0]))
-        settled = self.global_step >= self.optimisation.freeze_norm_after * self.trainer.max_steps
+        settled = self.progress >= self.optimisation.freeze_norm_after
         for layer in self.network.modules():
             if isinstance(layer, nn.BatchNorm1d | nn.BatchNorm2d):
-                layer.train(not settled and layer.weight.requires_grad)
+                layer.train(not settled and not self.is_frozen(layer))
+
+    def is_frozen(self, layer: nn.Module) -> bool:
+        return not any(parameter.requires_grad for parameter in layer.parameters())
 
     def training_step(self, batch: Any) -> dict[str, Any]:
         with autocast(self.precision, self.device):

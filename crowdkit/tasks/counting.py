@@ -6,6 +6,7 @@ from typing import ClassVar
 import numpy as np
 
 from crowdkit.data.crowds import WholeImage
+from crowdkit.inference.counters import Counter
 from crowdkit.io.nwpu_text import write_submissions
 from crowdkit.io.point_files import write_points
 from crowdkit.io.records import Record, Splits
@@ -22,6 +23,7 @@ WORST_SHOWN = 4
 
 
 class CountingTask(Task):
+    data_kind = "crowd"
     monitor = "mae"
     lower_is_better = True
     headline: ClassVar = {
@@ -34,6 +36,7 @@ class CountingTask(Task):
         "f1_8px": "F1 at 8 px",
     }
     progress_scores = ("mae", "bias", "nap", "f1_8px")
+    predictor: Counter
     predictions: list[Count]
 
     def predict(self, batch: WholeImage) -> dict[int, Count]:

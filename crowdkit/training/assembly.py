@@ -14,8 +14,8 @@ from omegaconf import DictConfig, OmegaConf
 
 from crowdkit.data.base import Data
 from crowdkit.errors import check_choice
-from crowdkit.inference.counters import build_counter
 from crowdkit.inference.hardware import keep_freed_memory
+from crowdkit.inference.loading import build_predictor
 from crowdkit.inference.weights import Weights
 from crowdkit.networks.catalogue import build_network
 from crowdkit.tasks.base import Task
@@ -53,23 +53,22 @@ def build_data(cfg: DictConfig) -> Data:
     )
 
 
-def build_task(cfg: DictConfig, *, resuming: bool) -> Task:
+def build_task(cfg: DictConfig, data: Data, *, resuming: bool) -> Task:
     torch.manual_seed(cfg.seed)
-    loss = construct(cfg.loss, without=("kind", "activation"))
     optimisation = construct(cfg.optim)
     if not (cfg.backbone.pretrained or cfg.init):  # random weights are not worth keeping
         optimisation = replace(optimisation, freeze_stride=0)
     start = Weights.open(Path(cfg.init)) if cfg.init and not resuming else None
     pretrained = cfg.backbone.pretrained and not (start or resuming)
-    network = build_network(**plain(cfg.model.network), backbone=cfg.backbone.name, pretrained=pretrained)
+    settings = plain(cfg.model.network) | data.network_arguments()
+    network = build_network(**settings, backbone=cfg.backbone.name, pretrained=pretrained)
     if start:
-        start.copy_into(network)
-    predictor = build_counter(network, resize=plain(cfg.data.resize))
+        start.copy_into(network, keeping=set(network.per_dataset_tensors()))
     return construct(
         cfg.model,
         without=("name", "fits", "network"),
-        predictor=predictor,
-        loss=loss,
+        predictor=build_predictor(network, **data.prediction_settings()),
+        loss=construct(cfg.loss, without=("kind", "activation"), **network.output_sizes()),
         optimisation=optimisation,
         seed=cfg.seed,
     )

@@ -56,8 +56,9 @@ class Checkpoints(Callback):
         for number in STOP_SIGNALS:
             signal.signal(number, self._stop_soon)
 
-    # The first call is inherited by the loader's workers; this one replaces Lightning's SIGTERM handler.
-    on_train_start = on_fit_start
+    def on_train_start(self, trainer: Trainer, task: LightningModule) -> None:
+        # The loader's workers inherit the first call; this one replaces Lightning's own SIGTERM handler.
+        self.on_fit_start(trainer, task)
 
     def on_train_batch_start(self, trainer: Trainer, task: LightningModule, batch: Any, index: int) -> None:
         on_any_rank = trainer.strategy.reduce_boolean_decision

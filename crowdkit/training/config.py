@@ -27,6 +27,10 @@ def options(group: str) -> list[str]:
     return sorted(file.relative_to(CONF / group).with_suffix("").as_posix() for file in files)
 
 
+def options_of_kind(group: str, kind: str) -> list[str]:
+    return [name for name in options(group) if _kind_of(group, name) == kind]
+
+
 def compose_config(name: str, arguments: Sequence[str]) -> DictConfig:
     """The configuration that `python -m crowdkit.NAME ARGUMENTS` runs with."""
     register_backbones(arguments)
@@ -70,12 +74,15 @@ def register_backbones(arguments: Sequence[str]) -> None:
 def check_fit(cfg: DictConfig) -> None:
     """Refuse a loss or a dataset of another kind than the model needs."""
     for group, kind in cfg.model.fits.items():
-        if cfg[group].kind != kind:
-            fitting = [name for name in options(group) if _kind_of(group, name) == kind]
-            raise InputError(
-                f"model={cfg.model.name} needs a {group} option of the kind '{kind}', and this one is of the "
-                f"kind '{cfg[group].kind}'. Choose from: {', '.join(f'{group}={name}' for name in fitting)}."
-            )
+        check_kind(cfg, group, kind, f"model={cfg.model.name} needs")
+
+
+def check_kind(cfg: DictConfig, group: str, kind: str, who_needs: str) -> None:
+    if cfg[group].kind != kind:
+        fitting = ", ".join(f"{group}={name}" for name in options_of_kind(group, kind))
+        raise InputError(
+            f"{who_needs} {group} of the kind '{kind}', not '{cfg[group].kind}'. Choose from: {fitting}."
+        )
 
 
 def leaves(node: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:

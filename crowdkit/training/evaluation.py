@@ -11,18 +11,27 @@ from PIL import Image
 from crowdkit.data.base import Data
 from crowdkit.errors import InputError, check_choice
 from crowdkit.inference.counters import Counter, DensityCounter, PointCounter
+from crowdkit.inference.embedder import Embedder
 from crowdkit.inference.loading import restore
+from crowdkit.inference.predictor import Predictor
 from crowdkit.inference.resizing import Resize
 from crowdkit.inference.weights import Weights
 from crowdkit.reports.summary import format_scores
 from crowdkit.tasks.base import Task
 from crowdkit.tasks.density import DensityTask
 from crowdkit.tasks.point_matching import PointMatchingTask
+from crowdkit.tasks.reid import ReidTask
 from crowdkit.training.assembly import build_data, build_trainer, plain
+from crowdkit.training.config import check_kind
 from crowdkit.training.processes import on_first_rank
 from crowdkit.training.run_folder import RunFolder
 
-TASKS: dict[type[Counter], type[Task]] = {PointCounter: PointMatchingTask, DensityCounter: DensityTask}
+TASKS: dict[type[Predictor], type[Task]] = {
+    PointCounter: PointMatchingTask,
+    DensityCounter: DensityTask,
+    Embedder: ReidTask,
+}
+NOTED = ("selected_on", "step", "threshold", "resize", "distance")  # under the closing table
 
 log = logging.getLogger(__name__)
 
@@ -34,7 +43,11 @@ def evaluate_weights(cfg: DictConfig) -> dict[str, Any]:
         raise InputError("Name the model to evaluate: weights=RUN_FOLDER/weights.safetensors")
     folder = on_first_rank(lambda: RunFolder.for_new_run(cfg.out, f"evaluate_{cfg.data.name}"))
     weights = Weights.open(Path(cfg.weights))
-    _repeat_training_splits(cfg, weights.training)
+    task = task_from(weights)
+    check_kind(cfg, "data", task.data_kind, "These weights need")
+    if weights.training["data"] == cfg.data.name:
+        _repeat_splits(cfg.data, weights.training["splits"])
+    _agree_on_image_size(cfg.data, task.predictor)
     data = build_data(cfg)
     split = cfg.split
     if split == "test" and not data.splits.test:
@@ -44,16 +57,13 @@ def evaluate_weights(cfg: DictConfig) -> dict[str, Any]:
         raise InputError("There are no validation images to score: none were found, or none were held out.")
     data.check_images(split)
 
-    task = task_from(weights)
-    if (resize := Resize(**plain(cfg.data.resize))) != Resize() and weights.training["data"] != cfg.data.name:
-        task.predictor.resize = resize
     on_first_rank(lambda: folder.claim(cfg))
     metrics = score_split(build_trainer(cfg.strategy), task, data, split, folder.path)
     return conclude(folder, metrics | circumstances(weights, task, data), task.headline)
 
 
 def task_from(weights: Weights) -> Task:
-    predictor = restore(weights)
+    predictor = restore(weights, device="cpu", precision="float32")
     return TASKS[type(predictor)](predictor)
 
 
@@ -78,7 +88,8 @@ def score_split(trainer: Trainer, task: Task, data: Data, split: str, folder: Pa
 
 def circumstances(weights: Weights, task: Task, data: Data) -> dict[str, Any]:
     """What must be known to compare the scores with others."""
-    settings = task.predictor.settings() | {"resize": str(task.predictor.resize)}
+    settings = {name: getattr(task.predictor, name) for name in task.predictor.settings()}
+    settings = {name: str(v) if isinstance(v, Resize) else v for name, v in settings.items() if v is not None}
     chosen = {key: weights.training[key] for key in ("selected_on", "step")}
     return chosen | settings | {f"data/{name}": fact for name, fact in data.facts.items()}
 
@@ -86,29 +97,29 @@ def circumstances(weights: Weights, task: Task, data: Data) -> dict[str, Any]:
 def conclude(folder: RunFolder, metrics: dict[str, Any], labels: dict[str, str]) -> dict[str, Any]:
     """Write the metrics and print the closing table."""
     on_first_rank(lambda: folder.write_metrics(metrics))
-    notes = [f"{key.replace('_', ' ')}: {metrics[key]}" for key in _NOTED if key in metrics]
+    notes = [f"{key.replace('_', ' ')}: {metrics[key]}" for key in NOTED if key in metrics]
     log.info("\n%s\n\n%s", format_scores(metrics, labels), "; ".join(notes))
     if metrics.get("selected_on") == "test":
         log.info("The weights were chosen on the test split, so these scores are optimistic.")
-    if pictures := sorted(folder.path.glob("*/typical.jpg")):
+    if pictures := sorted(folder.path.glob("*/typical*.jpg")):
         log.info("Picture: %s", pictures[0])
     log.info("Folder:  %s", folder.path)
     return metrics
 
 
-_NOTED = ("selected_on", "step", "threshold", "resize")
-
-
-def _repeat_training_splits(cfg: DictConfig, training: dict[str, Any]) -> None:
+def _repeat_splits(data: DictConfig, trained_with: dict[str, Any]) -> None:
     """On the weights' own dataset, any other split would score them on images that they were trained on."""
-    if training["data"] == cfg.data.name:
-        cfg.data.val_fraction = training["val_fraction"]
-    if "fold" in cfg.data:
-        own_fold = training["fold"] if training["data"] == cfg.data.name else None
-        if own_fold is not None and cfg.data.fold not in ("all", own_fold):
-            raise InputError(
-                f"These weights were trained on the test images of fold {cfg.data.fold}. "
-                f"Use data.fold={own_fold}."
-            )
-        if own_fold is not None:
-            cfg.data.fold = own_fold
+    if data.get("fold", "all") not in ("all", trained_with.get("fold")):
+        raise InputError(
+            f"These weights were trained on the test images of fold {data.fold}. "
+            f"Use data.fold={trained_with['fold']}."
+        )
+    data.update(trained_with)
+
+
+def _agree_on_image_size(data: DictConfig, predictor: Predictor) -> None:
+    """Images are prepared as the weights say, unless a counter is given another `data.resize`."""
+    if isinstance(predictor, Embedder):
+        data.height, data.width = predictor.height, predictor.width
+    elif isinstance(predictor, Counter) and (asked := Resize(**plain(data.resize))) != Resize():
+        predictor.resize = asked

@@ -39,7 +39,7 @@ def train_run(cfg: DictConfig) -> dict[str, Any]:
     if "_target_" in cfg.logger:
         on_first_rank(lambda: loggers.append(construct(cfg.logger)))
     data = _prepare_data(cfg)
-    task = build_task(cfg, resuming=folder.checkpoint.exists())
+    task = build_task(cfg, data, resuming=folder.checkpoint.exists())
     if not cfg.resume:
         on_first_rank(lambda: folder.claim(cfg))
 
@@ -85,7 +85,7 @@ def _prepare_data(cfg: DictConfig) -> Data:
     data = build_data(cfg)
     splits = data.splits
     if cfg.select_on == "test":
-        if not splits.test or splits.test[0].points is None:
+        if not splits.has_test_labels:
             raise InputError(
                 "select_on=test needs a labelled test split, and there is none. Use select_on=val."
             )
@@ -105,8 +105,9 @@ def _fit(cfg: DictConfig, folder: RunFolder, task: Task, data: Data, loggers: li
     """Returns the seconds that training took."""
     provenance = {
         "data": cfg.data.name,
-        "fold": cfg.data.get("fold"),
-        "val_fraction": cfg.data.val_fraction,
+        "splits": {
+            key: cfg.data[key] for key in ("val_fraction", "test_fraction", "fold") if key in cfg.data
+        },
         "seed": cfg.seed,
         "selected_on": cfg.select_on,
     }

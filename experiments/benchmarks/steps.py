@@ -22,7 +22,8 @@ class StepClock(Callback):
 def seconds_per_step(overrides, steps):
     """The median of `steps` steps on the CPU with random weights, after one to warm up."""
     cfg = compose_config("train", [*overrides, "backbone.pretrained=false", "strategy=cpu"])
-    task, clock = build_task(cfg, resuming=False), StepClock()
+    data, clock = build_data(cfg), StepClock()
+    task = build_task(cfg, data, resuming=False)
     trainer = build_trainer(
         cfg.strategy,
         max_steps=steps + 1,
@@ -31,5 +32,5 @@ def seconds_per_step(overrides, steps):
         callbacks=[clock],
     )
     task.precision = choose_precision(cfg.trainer.precision, trainer.strategy.root_device)
-    trainer.fit(task, build_data(cfg))
+    trainer.fit(task, data)
     return statistics.median(end - start for start, end in pairwise(clock.ticks))

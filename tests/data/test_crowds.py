@@ -1,4 +1,6 @@
 import shutil
+from collections import Counter
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -63,10 +65,19 @@ def test_ranks_share_the_batch_of_a_single_process(root):
 
 
 def test_an_epoch_visits_every_image_once(root):
-    data = data_at(root, "data.batch_size=3")
+    data = data_at(root, "data.batch_size=3", "data.even_coverage=false")
     batches = data.training_batches(0, 1)
     files = [file for step in range(3) for file in batches[step].files]
     assert sorted(files) == sorted(str(record.path) for record in data.splits.train)
+
+
+def test_even_coverage_visits_an_image_by_its_area(root):
+    write_scene(root / "part_A/train_data/images/IMG_1.jpg", 0, size=(192, 160))
+    batches = data_at(root, "data.val_fraction=0", "data.crop_size=32", "data.batch_size=1").training_batches(
+        0, 1
+    )
+    visits = Counter(Path(batches[step].files[0]).name for step in range(30 + 9 * 8))
+    assert (visits["IMG_1.jpg"], visits["IMG_2.jpg"]) == (30, 8)
 
 
 def test_cache_is_lossless_and_notices_a_changed_image(root):

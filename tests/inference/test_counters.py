@@ -8,7 +8,7 @@ from safetensors.torch import save_file
 
 import crowdkit
 from crowdkit.errors import InputError
-from crowdkit.inference.counters import build_counter
+from crowdkit.inference.loading import build_predictor
 from crowdkit.inference.resizing import Resize
 from crowdkit.inference.tiling import tiled_maps
 from crowdkit.inference.weights import Weights
@@ -36,14 +36,14 @@ def test_tiles_give_the_maps_of_the_whole_image(name):
 @pytest.mark.parametrize("name", ["p2pnet", "density"])
 @pytest.mark.parametrize("size", [(1, 1), (7, 130), (130, 17)])
 def test_any_image_size(name, size):
-    found = build_counter(network(name), resize={})(photo(*size))
+    found = build_predictor(network(name), resize={})(photo(*size))
     assert len(found.points) == round(found.count)
     assert ((found.points >= 0) & (found.points <= size[::-1])).all()
 
 
 def test_points_are_in_the_original_pixels():
     still = network(offset_scale=0.0, points_per_cell=1)
-    found = build_counter(still, resize={"max_long_side": 32}).propose(photo(64, 128))
+    found = build_predictor(still, resize={"max_long_side": 32}).propose(photo(64, 128))
     assert sorted(found.points.tolist()) == [[x, y] for x in (16, 48, 80, 112) for y in (16, 48)]
 
 
@@ -61,7 +61,7 @@ def test_resize(resize, size, expected):
 
 
 def test_saved_counter_predicts_as_before_from_any_source(tmp_path):
-    counter = build_counter(network(), resize={"factor": 1.5}, threshold=0.47)
+    counter = build_predictor(network(), resize={"factor": 1.5}, threshold=0.47)
     Weights(counter.network.state_dict(), counter.network.description, counter.settings(), {}).save(
         tmp_path / "w"
     )
@@ -76,7 +76,7 @@ def test_saved_counter_predicts_as_before_from_any_source(tmp_path):
 @pytest.mark.parametrize(
     ("description", "message"),
     [
-        (None, "not the weights"),
+        (None, "not a crowdkit weights file"),
         ({"format_version": 99}, "newer crowdkit"),
         (
             {"format_version": 1, "network": {"name": "os.system"}, "prediction": {}, "training": {}},
@@ -85,6 +85,10 @@ def test_saved_counter_predicts_as_before_from_any_source(tmp_path):
     ],
 )
 def test_foreign_weights_are_refused(tmp_path, description, message):
-    save_file({"x": torch.zeros(1)}, tmp_path / "w", description and {"crowdkit": json.dumps(description)})
+    save_file(
+        {"x": torch.zeros(1)},
+        tmp_path / "w",
+        description and {"crowdkit": json.dumps(description | {"format": "weights"})},
+    )
     with pytest.raises(InputError, match=message):
         crowdkit.load(tmp_path / "w")

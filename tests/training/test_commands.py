@@ -4,9 +4,10 @@ import json
 import struct
 
 import pytest
+import torch
 from wandb.proto.wandb_internal_pb2 import Record
 
-from tests.miniatures import run_evaluation, start_command
+from tests.miniatures import TINY_PEOPLE, run_evaluation, run_training, start_command
 
 
 def finish(process):
@@ -58,3 +59,22 @@ def test_two_processes_score_as_one_does(tmp_path, tiny):
     shared = json.loads((tmp_path / "run/metrics.json").read_text())
     alone = run_evaluation(f"weights={tmp_path}/run/weights.safetensors", tiny[-2], f"out={tmp_path}/alone")
     assert {key: shared[key] for key in alone} == pytest.approx(alone)
+
+
+def test_two_processes_train_as_one_does(tmp_path):
+    # With BatchNorm's running statistics, a sample's gradient does not depend on which rank has it.
+    settings = [
+        "model=reid_hybrid",
+        *TINY_PEOPLE,
+        "model.stages=[0.25,0.5]",
+        "optim=sgd_pcb",
+        "optim.lr=0.01",
+    ]
+    settings += ["optim.freeze_norm_after=0", "trainer.precision=float32", "test=false"]
+    status, output = finish(
+        start_command("crowdkit.train", *settings, "strategy=ddp_cpu", "out=two", cwd=tmp_path)
+    )
+    assert status == 0, output
+    run_training(*settings, "strategy=cpu", f"out={tmp_path}/one")
+    one, two = (torch.load(tmp_path / name / "last.ckpt")["state_dict"] for name in ("one", "two"))
+    torch.testing.assert_close(two, one, atol=1e-5, rtol=1e-4)

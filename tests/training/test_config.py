@@ -1,11 +1,9 @@
-import itertools
-
 import pytest
 from omegaconf import OmegaConf
 
 from crowdkit.errors import InputError
 from crowdkit.training.assembly import construct
-from crowdkit.training.config import check_fit, compose_config, options
+from crowdkit.training.config import check_fit, compose_config, options, options_of_kind
 
 
 @pytest.mark.parametrize("experiment", options("experiment"))
@@ -17,9 +15,13 @@ def test_every_experiment_composes(experiment):
     construct(cfg.optim)
 
 
-@pytest.mark.parametrize(("model", "data"), list(itertools.product(options("model"), options("data"))))
-def test_every_pair_has_a_length(model, data):
-    assert compose_config("train", [f"model={model}", f"data={data}"]).trainer.max_steps > 0
+@pytest.mark.parametrize("model", options("model"))
+def test_every_fitting_pair_has_a_length(model):
+    kind = compose_config("train", [f"model={model}"]).model.fits.data
+    for data in options_of_kind("data", kind):
+        cfg = compose_config("train", [f"model={model}", f"data={data}"])
+        check_fit(cfg)
+        assert cfg.trainer.max_steps > 0
 
 
 def test_a_replaced_loss_leaves_nothing_behind():
@@ -44,6 +46,7 @@ def test_any_timm_name_is_a_backbone():
         (["data.root=my (old) photos"], "quote"),
         (["model=p2pnet", "loss=bayesian"], "loss=hungarian"),
         (["model=uot", "loss=hungarian"], "loss=generalized"),
+        (["model=pcb", "data=sha"], "data=market1501"),
     ],
 )
 def test_mistakes_get_a_valid_choice(arguments, message):

@@ -5,7 +5,7 @@ import torch
 
 from crowdkit.errors import InputError
 from crowdkit.tasks.base import Task
-from tests.miniatures import run_training
+from tests.miniatures import TINY_PEOPLE, run_training
 
 LONGER = [
     "trainer.max_steps=9",
@@ -42,9 +42,10 @@ def assert_same_run(first, second):
     assert validations[0] == validations[1]
 
 
-@pytest.mark.parametrize("model", ["p2pnet", "uot"])
+@pytest.mark.parametrize("model", ["p2pnet", "pcb_rpp"])
 def test_a_run_that_dies_at_every_step_is_the_uninterrupted_run(tmp_path, tiny, monkeypatch, model):
-    settings = [f"model={model}", *tiny, *LONGER]
+    staged = [*TINY_PEOPLE, "model.stages=[0.3,0.6]", "loss=identity_triplet_centre", "loss.mining=random"]
+    settings = [f"model={model}", *(tiny if model == "p2pnet" else staged), *LONGER]
     run_training(*settings, f"out={tmp_path}/whole")
     arguments = [*settings, "trainer.checkpoint_minutes=0", f"out={tmp_path}/broken"]
     for step in range(9):

@@ -10,7 +10,7 @@ from PIL import Image
 import crowdkit
 from crowdkit.errors import InputError
 from crowdkit.inference.weights import Weights
-from crowdkit.training.config import options
+from crowdkit.training.config import options_of_kind
 from tests.miniatures import (
     TINY,
     run_evaluation,
@@ -44,7 +44,7 @@ def test_training_evaluation_and_users_get_the_same_counts(tmp_path, tiny, model
     assert {"counts", "worst_1", "typical"} <= {path.stem for path in (tmp_path / "again/test").glob("*.jpg")}
 
 
-@pytest.mark.parametrize("loss", [name for name in options("loss") if not name.startswith("hungarian")])
+@pytest.mark.parametrize("loss", options_of_kind("loss", "density"))
 def test_every_density_loss_trains_in_bfloat16(tmp_path, tiny, loss):
     run_training(
         "model=uot", f"loss={loss}", *tiny, "trainer.precision=bfloat16", "test=false", f"out={tmp_path}/r"

@@ -23,6 +23,7 @@ data:
   batch_size: 32
   crop_size: 128
   crops_per_image: 4
+  even_coverage: false
   photometry: { colour: 0.0, grey: 0.0 }
 
 trainer:

@@ -7,7 +7,6 @@ import numpy as np
 from scipy.io import loadmat
 
 from crowdkit.errors import InputError
-from crowdkit.io.images import image_size
 from crowdkit.io.records import Record
 
 
@@ -24,14 +23,15 @@ def labelled_record(image: Path, labels: Path) -> Record:
     if points.ndim != 2 or points.shape[1] != 2 or not np.isfinite(points).all():
         raise InputError(f"The labels in {labels} must be rows of two finite numbers, x and y.")
 
-    size = image_size(image)
+    record = Record(image, points)
+    size = record.size
     outside = int(((points < 0) | (points > size)).any(axis=1).sum())
     if outside > max(10, len(points) / 2):
         raise InputError(
             f"The labels in {labels} do not fit {image}: "
             f"{outside} of {len(points)} points lie outside its {size[0]}x{size[1]} pixels."
         )
-    return Record(image, size, points)
+    return record
 
 
 def _read_points(path: Path) -> object:

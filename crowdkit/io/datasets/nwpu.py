@@ -6,7 +6,6 @@ from pathlib import Path
 from crowdkit.errors import InputError
 from crowdkit.io.datasets.head_labels import labelled_record
 from crowdkit.io.datasets.layout import find_folder, images_in, missing_dataset
-from crowdkit.io.images import image_size
 from crowdkit.io.records import Record, Splits
 
 PUBLISHED_SIZES = {"train": 3109, "val": 500, "test": 1500}
@@ -33,7 +32,7 @@ def read(root: str | Path) -> Splits:
         [labelled_record(image, labels / f"{image.stem}{suffix}") for image in listed(split)]
         for split in ("train", "val")
     )
-    test = [Record(image, image_size(image)) for image in listed("test")]
+    test = [Record(image) for image in listed("test")]
     return Splits(train=train, val=val, test=test, published_sizes=PUBLISHED_SIZES, submission="nwpu")
 
 

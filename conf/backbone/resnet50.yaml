@@ -1,0 +1,2 @@
+name: resnet50.tv_in1k
+pretrained: true

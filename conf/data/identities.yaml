@@ -1,0 +1,9 @@
+defaults:
+  - kind/people
+
+name: identities
+root: ${oc.env:CROWDKIT_DATA,data}/identities # a folder per person, or a CSV of image,identity[,camera]
+reader:
+  _target_: crowdkit.io.datasets.identities.read
+  root: ${..root}
+  camera_folders: false # true: the layout is PERSON/CAMERA/image.jpg

@@ -1,0 +1,4 @@
+defaults:
+  - identity_triplet_centre
+
+centre_weight: 0.0

@@ -1,0 +1,23 @@
+# @package _global_
+defaults:
+  - /loss: identity_triplet_mgn
+  - /backbone: resnet50
+  - /optim: amsgrad_mgn
+
+model:
+  _target_: crowdkit.tasks.reid.ReidTask
+  name: mgn
+  fits: { data: people, loss: identity }
+  distance: cosine # or euclidean, on the vectors as they are
+  mirror: true # average the vectors of a crop and its mirror image
+  network:
+    name: mgn
+    width: 256
+    pooling: max # max or average
+    triplet_on: globals # globals, or all eight vectors
+
+data:
+  height: 384
+
+trainer:
+  max_steps: 18_800

@@ -1,0 +1,25 @@
+# @package _global_
+defaults:
+  - /loss: identity
+  - /backbone: resnet50
+  - /optim: sgd_pcb
+
+model:
+  _target_: crowdkit.tasks.reid.ReidTask
+  name: pcb
+  fits: { data: people, loss: identity }
+  distance: cosine # or euclidean, on the vectors as they are
+  mirror: false # average the vectors of a crop and its mirror image
+  network:
+    name: pcb
+    parts: 6
+    width: 256
+    shared_reduction: true
+    descriptor: G # G, the pooled parts, or H, the reduced ones
+    dropout: 0.5
+
+data:
+  height: 384
+
+trainer:
+  max_steps: 12_120

@@ -1,0 +1,20 @@
+# @package _global_
+defaults:
+  - /loss: identity_triplet_centre
+  - /backbone: resnet50
+  - /optim: adam_baseline
+
+model:
+  _target_: crowdkit.tasks.reid.ReidTask
+  name: reid_baseline
+  fits: { data: people, loss: identity }
+  distance: cosine # or euclidean, on the vectors as they are
+  mirror: false # average the vectors of a crop and its mirror image
+  network:
+    name: reid_baseline
+    last_stride: 1 # 1 or 2
+    neck: true # BNNeck
+    descriptor: f_i # f_i, after the neck, or f_t, before it
+
+trainer:
+  max_steps: 22_000

@@ -1,0 +1,59 @@
+"""Person crops in, vectors out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import torch
+from PIL import Image
+from torch import Tensor
+
+from crowdkit.inference.predictor import Predictor, stack_images
+from crowdkit.io.images import ImageSource, read_image
+from crowdkit.networks.reid.base import ReidNetwork
+
+BATCH_SIZE = 32
+
+
+@dataclass(kw_only=True)
+class Embedder(Predictor):
+    """Call it with a list of paths, PIL images or RGB arrays, each a crop of one person.
+
+    Attributes:
+        height, width: The size that every crop is stretched to.
+        mirror: Average the vectors of the crop and its mirror image.
+        distance: "cosine" or "euclidean": the one that the model is scored with.
+        threshold: The cosine similarity above which two crops likely show one person, if it was calibrated.
+    """
+
+    network: ReidNetwork = field(repr=False)
+    height: int
+    width: int
+    mirror: bool = False
+    distance: str = "cosine"
+    threshold: float | None = None
+
+    def __call__(self, sources: Sequence[ImageSource]) -> np.ndarray:
+        """[N, D] float32."""
+        batches = (sources[start : start + BATCH_SIZE] for start in range(0, len(sources), BATCH_SIZE))
+        return np.concatenate([self.embed(stack_images([self.read(s) for s in batch])) for batch in batches])
+
+    def read(self, source: ImageSource) -> np.ndarray:
+        return read_person(source, self.height, self.width)
+
+    def embed(self, images: Tensor) -> np.ndarray:
+        """[B, 3, height, width] uint8 to [B, D] float32."""
+        images = images.to(self.device)
+        views = [images, images.flip(-1)] if self.mirror else [images]
+        with self.computing():
+            vectors = torch.stack([self.network(view).descriptor.float() for view in views])
+        return vectors.mean(0).cpu().numpy()
+
+    def settings(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in ("height", "width", "mirror", "distance", "threshold")}
+
+
+def read_person(source: ImageSource, height: int, width: int) -> np.ndarray:
+    """[height, width, 3] uint8, whatever the crop's own aspect ratio."""
+    return np.array(Image.fromarray(read_image(source)).resize((width, height), Image.Resampling.BILINEAR))

@@ -1,0 +1,73 @@
+"""The user's own person crops: a folder per person, or a CSV file."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from crowdkit.errors import InputError
+from crowdkit.io.images import find_images
+from crowdkit.io.records import Record, Splits
+from crowdkit.io.tables import line_error, read_table
+
+
+class Label(NamedTuple):
+    image: Path
+    person: str
+    camera: str  # empty where it is not known
+
+
+def read(root: str | Path, camera_folders: bool = False) -> Splits:
+    """Read `root/PERSON/...`, or a CSV file with the columns image, identity and optionally camera.
+
+    With `camera_folders`, the folders inside each person's are named after cameras.
+    """
+    root = Path(root)
+    labels = list(_from_table(root) if root.is_file() else _from_folders(root, camera_folders))
+    if not labels:
+        raise InputError(
+            f"No person crops were found in {root.absolute()}\n"
+            "Set data.root= to a folder that holds one folder of images per person, or to a CSV file "
+            "with the columns image, identity and optionally camera."
+        )
+    people, cameras = (_numbered({label[column] for label in labels}) for column in (1, 2))
+    records = [
+        Record(image, identity=people[person], camera=cameras[camera] if camera else None)
+        for image, person, camera in sorted(labels)
+    ]
+    return Splits(train=records)
+
+
+def _numbered(names: set) -> dict[str, int]:
+    return {name: number for number, name in enumerate(sorted(names))}
+
+
+def _from_folders(root: Path, camera_folders: bool) -> Iterator[Label]:
+    for image in find_images(root):
+        folders = image.relative_to(root).parts[:-1]
+        if len(folders) < 1 + camera_folders:
+            raise InputError(f"{image} must lie in a folder {root}/PERSON{'/CAMERA' * camera_folders}.")
+        yield Label(image, folders[0], folders[1] if camera_folders else "")
+
+
+def _from_table(path: Path) -> Iterator[Label]:
+    """Names are compared without regard to letter case, and paths are relative to the file."""
+    table = read_table(path, ("image", "identity"), ("camera",))
+    cameras = table.columns.get("camera", [""] * len(table.lines))
+    has_cameras, seen = any(cameras), dict[Path, Label]()
+    for line, name, person, camera in zip(
+        table.lines, table.columns["image"], table.columns["identity"], cameras, strict=True
+    ):
+        label = Label(path.parent / name.replace("\\", "/"), _canonical(person), _canonical(camera))
+        if not label.image.is_file():
+            raise line_error(path, line, f"there is no image {label.image}.")
+        if not person:
+            raise line_error(path, line, "the identity is empty.")
+        if has_cameras and not camera:
+            raise line_error(path, line, "the camera is empty. Give it in every row, or in none.")
+        if seen.setdefault(label.image, label) != label:
+            raise line_error(path, line, f"{name} has other labels in an earlier row.")
+    yield from seen.values()
+
+
+def _canonical(name: str) -> str:
+    return " ".join(name.casefold().split())

@@ -1,0 +1,1 @@
+"""Networks for person re-identification."""

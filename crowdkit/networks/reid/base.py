@@ -1,0 +1,50 @@
+"""What every re-identification network returns, and the backbone that they share."""
+
+from typing import NamedTuple
+
+from torch import Tensor, nn
+
+from crowdkit.errors import check_choice
+from crowdkit.networks.backbone import Backbone, stop_downsampling
+from crowdkit.networks.base import Network
+
+
+class ReidOutput(NamedTuple):
+    """A loss averages over the parts of a group, and sums over the groups."""
+
+    descriptor: Tensor  # [B, D]: what images are compared by
+    logits: list[Tensor]  # groups of [B, parts, identities], for the identity loss
+    features: list[Tensor]  # groups of [B, parts, D], for the triplet loss; the first for the centre loss too
+
+
+class Classifier(nn.Linear):
+    """Tells the training identities apart."""
+
+    def __init__(self, features: int, identities: int, *, bias: bool) -> None:
+        super().__init__(features, identities, bias=bias)
+        nn.init.normal_(self.weight, std=0.001)
+        if bias:
+            nn.init.zeros_(self.bias)
+
+
+class ReidNetwork(Network):
+    """Takes RGB crops in 0-255, [B, 3, H, W], and returns a `ReidOutput`."""
+
+    identities: int
+    feature_size: int  # of the first group of features, its parts joined
+
+    def output_sizes(self) -> dict[str, int]:
+        return {"identities": self.identities, "feature_size": self.feature_size}
+
+    def per_dataset_tensors(self) -> list[str]:
+        classifiers = [(name, layer) for name, layer in self.named_modules() if isinstance(layer, Classifier)]
+        return [f"{name}.{tensor}" for name, layer in classifiers for tensor in layer.state_dict()]
+
+
+def last_map_backbone(name: str, *, pretrained: bool, last_stride: int) -> Backbone:
+    """A backbone that returns its last map: at stride 32, or at 16 if `last_stride` is 1."""
+    check_choice("last_stride", last_stride, (1, 2))
+    backbone = Backbone(name, (32,), pretrained=pretrained)
+    if last_stride == 1:
+        stop_downsampling(next(block for block, stride in backbone.blocks() if stride == 32))
+    return backbone

@@ -1,0 +1,52 @@
+"""The strong baseline (Luo et al., "Bag of Tricks", CVPR Workshops 2019)."""
+
+from torch import Tensor, nn
+
+from crowdkit.errors import check_choice
+from crowdkit.networks.reid.base import Classifier, ReidNetwork, ReidOutput, last_map_backbone
+
+
+class NeckedClassifier(nn.Module):
+    """BNNeck: the triplet loss sees a feature before BatchNorm, the identity loss after it."""
+
+    def __init__(self, features: int, identities: int, *, neck: bool = True) -> None:
+        super().__init__()
+        self.neck: nn.Module = nn.Identity()
+        if neck:
+            self.neck = nn.BatchNorm1d(features)
+            self.neck.bias.requires_grad_(False)  # keeps the features centred on the origin
+        self.classifier = Classifier(features, identities, bias=not neck)
+
+    def forward(self, feature: Tensor) -> tuple[Tensor, Tensor]:
+        """The feature after the neck, and the logits."""
+        normalised = self.neck(feature)
+        return normalised, self.classifier(normalised)
+
+
+class StrongBaseline(ReidNetwork):
+    """One average-pooled vector per image.
+
+    `descriptor` is "f_t", the feature before the neck, or "f_i", the one after it.
+    """
+
+    def __init__(
+        self,
+        *,
+        backbone: str,
+        identities: int,
+        pretrained: bool = False,
+        last_stride: int = 1,
+        neck: bool = True,
+        descriptor: str = "f_i",
+    ) -> None:
+        super().__init__()
+        check_choice("descriptor", descriptor, ("f_t", "f_i"))
+        self.descriptor = descriptor
+        self.backbone = last_map_backbone(backbone, pretrained=pretrained, last_stride=last_stride)
+        self.identities, self.feature_size = identities, self.backbone.channels[0]
+        self.head = NeckedClassifier(self.feature_size, identities, neck=neck)
+
+    def forward(self, images: Tensor) -> ReidOutput:
+        f_t = self.backbone(images)[0].float().mean((2, 3))
+        f_i, logits = self.head(f_t)
+        return ReidOutput(f_i if self.descriptor == "f_i" else f_t, [logits[:, None]], [f_t[:, None]])

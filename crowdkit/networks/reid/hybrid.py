@@ -1,0 +1,54 @@
+"""The strong baseline's global feature joined with refined parts. It has no paper."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from crowdkit.errors import InputError
+from crowdkit.networks.reid.base import ReidNetwork, ReidOutput, last_map_backbone
+from crowdkit.networks.reid.baseline import NeckedClassifier
+from crowdkit.networks.reid.parts import PartPooling, each_part, join_parts
+
+
+class Hybrid(ReidNetwork):
+    """Every part is reduced and then treated as the global feature is, with a BNNeck of its own.
+
+    Args:
+        global_share: The global feature's share of the cosine similarity of two descriptors.
+        refine: Add RPP's part classifier; without it the parts stay stripes.
+    """
+
+    def __init__(
+        self,
+        *,
+        backbone: str,
+        identities: int,
+        pretrained: bool = False,
+        parts: int = 6,
+        width: int = 256,
+        global_share: float = 0.5,
+        refine: bool = True,
+    ) -> None:
+        super().__init__()
+        if not 0 <= global_share <= 1:
+            raise InputError(f"global_share must be from 0 to 1, not {global_share}.")
+        self.global_share = global_share
+        self.backbone = last_map_backbone(backbone, pretrained=pretrained, last_stride=1)
+        channels = self.backbone.channels[0]
+        self.identities, self.feature_size = identities, channels
+        self.head = NeckedClassifier(channels, identities)
+        self.pooling = PartPooling(channels, parts, refinable=refine)
+        self.reductions = nn.ModuleList(nn.Linear(channels, width, bias=False) for _ in range(parts))
+        self.part_heads = nn.ModuleList(NeckedClassifier(width, identities) for _ in range(parts))
+
+    def forward(self, images: Tensor) -> ReidOutput:
+        maps = self.backbone(images)[0].float()
+        f_t, parts = maps.mean((2, 3)), each_part(self.reductions, self.pooling(maps))
+        f_i, logits = self.head(f_t)
+        outputs = [head(part) for head, part in zip(self.part_heads, parts.unbind(1), strict=True)]
+        necked_parts, part_logits = (torch.stack(output, dim=1) for output in zip(*outputs, strict=True))
+
+        whole = self.global_share**0.5 * F.normalize(f_i.float())
+        local = (1 - self.global_share) ** 0.5 * join_parts(necked_parts)
+        features = [f_t[:, None], parts.flatten(1)[:, None]]
+        return ReidOutput(torch.cat([whole, local], dim=1), [logits[:, None], part_logits], features)

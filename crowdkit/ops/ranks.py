@@ -1,0 +1,28 @@
+"""Seeing the whole batch from one of several training processes. In a single process these do nothing."""
+
+import torch
+from torch import Tensor, distributed
+
+
+def rank_count() -> int:
+    return distributed.get_world_size() if distributed.is_initialized() else 1
+
+
+def sum_over_ranks(values: Tensor) -> Tensor:
+    """Sum in place, without gradient."""
+    if distributed.is_initialized():
+        distributed.all_reduce(values)
+    return values
+
+
+def join_ranks(rows: Tensor) -> Tensor:
+    """Every rank's rows in one tensor, for a loss that each rank then computes on all of them.
+
+    A rank's gradient reaches its own rows only, so it is enlarged to outlast the averaging over ranks.
+    """
+    if not distributed.is_initialized():
+        return rows
+    shares = [torch.empty_like(rows) for _ in range(rank_count())]
+    distributed.all_gather(shares, rows.detach().contiguous())
+    shares[distributed.get_rank()] = rows.detach() + rank_count() * (rows - rows.detach())
+    return torch.cat(shares)

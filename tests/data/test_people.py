@@ -1,0 +1,123 @@
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+
+from crowdkit.data.identity_splits import hold_out_people
+from crowdkit.data.person_augmentation import PersonAugmentation
+from crowdkit.errors import InputError
+from crowdkit.io.datasets import identities, market1501
+from crowdkit.io.records import Record, Splits
+from crowdkit.training.assembly import build_data
+from crowdkit.training.config import compose_config
+
+
+def write_images(root, names):
+    for number, name in enumerate(names):
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        Image.new("RGB", (8, 16), (number, 0, 0)).save(root / name, "PNG")
+
+
+def labels(records):
+    return [(record.identity, record.camera) for record in records]
+
+
+def own_data(root, *overrides):
+    return build_data(
+        compose_config("train", ["model=pcb", "data=identities", f"data.root={root}", *overrides])
+    )
+
+
+def test_market_keeps_distractors_and_drops_junk(tmp_path):
+    gallery = ["-1_c1s1_000401_03.jpg", "0000_c2s1_000151_01.jpg", "1488_c6s6_023021_00.jpg.jpg", "Thumbs.db"]
+    write_images(tmp_path / "bounding_box_test", gallery)
+    write_images(tmp_path, ["query/1488_c1s1_001051_00.jpg", "bounding_box_train/0002_c3s1_000451_03.jpg"])
+    splits = market1501.read(tmp_path)
+    assert labels(splits.train) == [(2, 3)]
+    assert labels(splits.test) == [(1488, 1), (0, 2), (1488, 6)]
+    assert [record.is_query for record in splits.test] == [True, False, False]
+
+
+def test_folders_and_tables_give_the_same_records(tmp_path):
+    write_images(tmp_path / "crops", ["ann/door/1.png", "ann/hall/1.png", "bo/door/1.PNG"])
+    rows = [
+        "Export",
+        "Camera;Identity;Image",
+        "door;Bo;crops\\bo\\door\\1.PNG",
+        "",
+        "Hall;ann;crops/ann/hall/1.png",
+    ]
+    (tmp_path / "labels.csv").write_text("\r\n".join([*rows, "door; Ann ;crops/ann/door/1.png"]))
+    expected = [(0, 0), (0, 1), (1, 0)]
+    assert labels(identities.read(tmp_path / "crops", camera_folders=True).train) == expected
+    assert labels(identities.read(tmp_path / "labels.csv").train) == expected
+    assert labels(identities.read(tmp_path / "crops").train) == [(0, None), (0, None), (1, None)]
+
+
+@pytest.mark.parametrize(
+    ("row", "message"),
+    [
+        ("c.png,x,1", "no image"),
+        ("b.png,,1", "identity is empty"),
+        ("b.png,x,", "camera"),
+        ("a.png,y,1", "other"),
+    ],
+)
+def test_bad_row_is_named(tmp_path, row, message):
+    write_images(tmp_path, ["a.png", "b.png"])
+    (tmp_path / "labels.csv").write_text(f"image,identity,camera\na.png,x,1\n{row}\n")
+    with pytest.raises(InputError, match=f"line 3: .*{message}"):
+        identities.read(tmp_path / "labels.csv")
+
+
+@given(st.lists(st.lists(st.integers(0, 2), min_size=1, max_size=7), min_size=1, max_size=20), st.booleans())
+def test_splits_share_no_person_and_every_query_has_a_match(people, known_cameras):
+    records = [
+        Record(Path(f"{identity}_{n}"), identity=identity, camera=camera if known_cameras else None)
+        for identity, cameras in enumerate(people)
+        for n, camera in enumerate(cameras)
+    ]
+    splits = hold_out_people(Splits(records), val_fraction=0.1, test_fraction=0.2).named().values()
+    assert sum(map(len, splits)) == len(records)
+    assert sum(len({record.identity for record in split}) for split in splits) == len(people)
+    for split in splits:
+        for query in (record for record in split if record.is_query):
+            matches = [r for r in split if r.identity == query.identity and not r.is_query]
+            assert any(match.camera is None or match.camera != query.camera for match in matches)
+
+
+def test_each_rank_gets_whole_identities_even_from_single_images(tmp_path):
+    write_images(tmp_path, [f"{person}/{n}.png" for person in range(10) for n in range(1 + person % 6)])
+    data = own_data(tmp_path, "data.batch_size=16", "data.height=32", "data.width=32")
+    for step in range(5):
+        whole, halves = data.training_batches(0, 1)[step], [data.training_batches(r, 2)[step] for r in (0, 1)]
+        assert list(Counter(whole.labels.tolist()).values()) == [4] * 4
+        assert all(len(half.labels.unique()) == 2 for half in halves)
+        assert torch.equal(whole.images, torch.cat([half.images for half in halves]))
+        assert (
+            len(
+                {(Path(f).parent, label) for f, label in zip(whole.files, whole.labels.tolist(), strict=True)}
+            )
+            == 4
+        )
+
+
+def test_fewer_identities_than_a_batch_holds(tmp_path):
+    write_images(tmp_path, [f"{person}/{n}.png" for person in range(7) for n in range(2)])
+    with pytest.raises(InputError, match=r"only 3 are left.*data\.batch_size=12"):
+        own_data(tmp_path).training_batches(0, 1)
+
+
+@given(st.integers(0, 10**6))
+def test_erasing_paints_one_box_of_the_published_area(seed):
+    image = PersonAugmentation(shift=0, erasing=1)(
+        np.zeros((256, 128, 3), np.uint8), np.random.default_rng(seed)
+    )
+    painted = image.any(axis=2)
+    assert painted.sum() == painted.any(0).sum() * painted.any(1).sum()
+    assert 0.019 < painted.mean() < 0.41
