@@ -1,9 +1,11 @@
 # Shared by both commands. crowdkit makes the run folder and prints the messages, so Hydra does neither.
 out: null # by default a dated folder under runs/
+sweep_name: adhoc # a sweep option puts its name here
 
 hydra:
   run:
     dir: .
   sweep:
-    dir: ${sweep_folder:${out},${now:%Y-%m-%d_%H-%M-%S}}
+    dir: ${sweep_folder:${out},${sweep_name}}
+    subdir: .
   output_subdir: null

@@ -6,7 +6,9 @@ defaults:
   - optional preset: ${model}/${data} # crop, resize, batch and length for this pair
   - strategy: auto
   - logger: csv
+  - sweep: null # with -m
   - experiment: null
+  - tricks: null # the strong baseline with only its first few tricks
   - override hydra/hydra_logging: none
   - override hydra/job_logging: none
 

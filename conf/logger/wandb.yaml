@@ -1,5 +1,5 @@
 _target_: crowdkit.training.loggers.WandbLogger
 project: crowdkit
 entity: null
-group: null
+group: ${sweep_name}
 offline: false # true needs no login; upload later with `wandb sync`

@@ -8,10 +8,10 @@ import argparse
 import sys
 from collections.abc import Sequence
 
-from crowdkit.cli import index, score, search
+from crowdkit.cli import count, index, report, score, search
 from crowdkit.errors import InputError
 
-VERBS = {"score": score, "index": index, "search": search}
+VERBS = {"count": count, "score": score, "index": index, "search": search, "report": report}
 
 
 def main(argv: Sequence[str] | None = None) -> int:

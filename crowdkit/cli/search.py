@@ -50,7 +50,7 @@ def run(args: argparse.Namespace) -> int:
             for rank, m in enumerate(matches, 1)
         ]
         args.out.mkdir(parents=True, exist_ok=True)
-        sheet = unused_path(args.out / f"{photo.stem}.jpg")
+        sheet = unused_path(args.out, photo.stem, ".jpg")
         Image.fromarray(draw_contact_sheet([(photo, tiles)])).save(sheet, quality=92)
         print(f"Contact sheet: {sheet}")
     return status

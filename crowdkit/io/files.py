@@ -25,10 +25,11 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
         partial.unlink(missing_ok=True)
 
 
-def unused_path(path: Path) -> Path:
-    """`path`, or if that is taken the first free one of NAME-2, NAME-3 and so on."""
-    candidates = chain([path], (path.with_stem(f"{path.stem}-{number}") for number in count(2)))
-    return next(candidate for candidate in candidates if not candidate.exists())
+def unused_path(folder: Path, stem: str, suffix: str) -> Path:
+    """The first of STEM, STEM-2, STEM-3 and so on that is free. A long stem is cut to fit any file system."""
+    stem = os.fsencode(stem)[:150].decode(errors="ignore")
+    names = chain([stem], (f"{stem}-{number}" for number in count(2)))
+    return next(path for name in names if not (path := folder / f"{name}{suffix}").exists())
 
 
 def cache_folder(name: str) -> Path:

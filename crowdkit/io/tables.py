@@ -34,7 +34,7 @@ def write_csv(path: Path | str, rows: Iterable[Mapping[str, object]]) -> None:
     writer.writerow(map(_protect, columns))
     writer.writerows([_protect(row.get(column)) for column in columns] for row in rows)
     with replacing(Path(path)) as file:
-        file.write(text.getvalue().encode())
+        file.write(text.getvalue().encode(errors="backslashreplace"))  # a file name need not be UTF-8
 
 
 def _protect(cell: object) -> object:

@@ -7,30 +7,33 @@ from crowdkit.io.images import read_image
 from crowdkit.io.records import Record
 from crowdkit.io.results import Count
 
-TRUE_COLOUR = (0, 230, 255)
-PREDICTED_COLOUR = (255, 214, 0)
-PANEL_SIDE = 900  # pixels, along the longer side
+TRUE_COLOUR = "#00e6ff"
+PREDICTED_COLOUR = "#ffd600"
+SIDE_LIMITS = (900, 2400)  # of a picture's longer side, in pixels
 CAPTION_HEIGHT = 36
 
 
 def draw_comparison(record: Record, found: Count) -> np.ndarray:
     """The labelled heads beside the predicted ones, each under its count."""
-    zoom = PANEL_SIDE / max(record.size)
-    width, height = (max(1, round(side * zoom)) for side in record.size)
-    photo = Image.fromarray(read_image(record.path)).resize((width, height), Image.Resampling.BICUBIC)
-    panels = [
-        _panel(photo, record.heads * zoom, TRUE_COLOUR, f"{record.path.name}: {len(record.heads)} labelled"),
-        _panel(photo, found.points * zoom, PREDICTED_COLOUR, f"{found.count:.0f} predicted"),
-    ]
-    return np.hstack([panels[0], np.zeros_like(panels[0][:, :6]), panels[1]])
+    pixels = read_image(record.path)
+    true = draw_points(pixels, record.heads, f"{record.path.name}: {len(record.heads)} labelled", TRUE_COLOUR)
+    predicted = draw_points(pixels, found.points, f"{found.count:.0f} predicted")
+    return np.hstack([np.asarray(true), np.zeros((true.height, 6, 3), np.uint8), np.asarray(predicted)])
 
 
-def _panel(photo: Image.Image, points: np.ndarray, colour: tuple[int, int, int], caption: str) -> np.ndarray:
-    panel = Image.new("RGB", (photo.width, photo.height + CAPTION_HEIGHT))
-    panel.paste(photo, (0, CAPTION_HEIGHT))
-    pen = ImageDraw.Draw(panel)
-    radius = 4 if len(points) < 300 else 3 if len(points) < 1500 else 2
-    for x, y in points:
+def draw_points(
+    pixels: np.ndarray, points: np.ndarray, caption: str, colour: str = PREDICTED_COLOUR
+) -> Image.Image:
+    """A photo with a dot on each point, at a size that is easy to look at."""
+    photo = Image.fromarray(pixels)
+    side = int(np.clip(max(photo.size), *SIDE_LIMITS))
+    zoom = side / max(photo.size)
+    width, height = (max(1, round(length * zoom)) for length in photo.size)
+    picture = Image.new("RGB", (width, height + CAPTION_HEIGHT))
+    picture.paste(photo.resize((width, height), Image.Resampling.BICUBIC), (0, CAPTION_HEIGHT))
+    pen = ImageDraw.Draw(picture)
+    radius = round(side / 900 * (4 if len(points) < 300 else 3 if len(points) < 1500 else 2))
+    for x, y in points * zoom:
         pen.circle((x, y + CAPTION_HEIGHT), radius, fill=colour, outline="black")
     pen.text((8, CAPTION_HEIGHT / 2), caption, colour, ImageFont.load_default(22), anchor="lm")
-    return np.asarray(panel)
+    return picture

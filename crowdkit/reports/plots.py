@@ -30,6 +30,21 @@ def plot_cmc(curves: dict[str, np.ndarray]) -> np.ndarray:
     return render(figure)
 
 
+def plot_curves(curves: dict[str, list[dict[int, float]]], label: str) -> np.ndarray:
+    """Values by step. The curves under one name share a colour."""
+    figure = Figure(figsize=(9, 4.2), dpi=130, layout="constrained")
+    axes = figure.subplots()
+    for index, (name, runs) in enumerate(curves.items()):
+        style = {"color": f"C{index}", "linestyle": ["-", "--", ":"][index // 10 % 3], "marker": "."}
+        for number, curve in enumerate(runs):
+            shown = name.replace("$", r"\$") if number == 0 else None  # dollars would start a formula
+            axes.plot(list(curve), list(curve.values()), label=shown, **style)  # type: ignore[arg-type]
+    axes.set(xlabel="Step", ylabel=label)
+    axes.grid(alpha=0.3)
+    figure.legend(loc="outside right upper", fontsize="small", frameon=False)
+    return render(figure)
+
+
 def render(figure: Figure) -> np.ndarray:
     canvas = FigureCanvasAgg(figure)
     canvas.draw()

@@ -10,12 +10,12 @@ def format_scores(metrics: dict[str, Any], labels: dict[str, str]) -> str:
     for name, label in ({"images": "images"} | labels).items():
         values = [metrics.get(f"{split}/{name}") for split in splits]
         if any(value is not None for value in values):
-            rows.append([label, *map(_format, values)])
+            rows.append([label, *map(format_number, values)])
     width = max(len(row[0]) for row in rows)
     return "\n".join(label.ljust(width) + "".join(cell.rjust(9) for cell in cells) for label, *cells in rows)
 
 
-def _format(value: float | None) -> str:
+def format_number(value: float | None) -> str:
     if value is None:
         return "-"
     if isinstance(value, int):

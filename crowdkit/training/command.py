@@ -3,35 +3,42 @@
 import logging
 import os
 import sys
+import traceback
 from collections.abc import Callable
 from typing import Any
 
 import hydra
 from hydra.core.hydra_config import HydraConfig
+from hydra.errors import CompactHydraException
 from hydra.types import RunMode
 from omegaconf import DictConfig
 
 from crowdkit.errors import InputError
-from crowdkit.training.config import CONF, compose_config, register_backbones
+from crowdkit.training.config import CONF, compose_config, first_job, register_backbones
+from crowdkit.training.sweeps import place_job
+
+Job = Callable[[DictConfig, list[str]], Any]
 
 
-def run_command(name: str, function: Callable[[DictConfig, list[str]], Any]) -> None:
-    """Call `function` with the configuration `conf/NAME.yaml` and the overrides that were typed."""
+def run_command(name: str, job: Job) -> None:
+    """Call `job` with the configuration `conf/NAME.yaml` and the overrides that were typed."""
     arguments = sys.argv[1:]
+    flags = {argument for argument in arguments if argument.startswith("-")}
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-    show_messages()
 
     @hydra.main(str(CONF), name, version_base="1.3")
     def run_job(cfg: DictConfig) -> Any:
-        job = HydraConfig.get()
-        if job.mode == RunMode.MULTIRUN:
-            cfg.out = job.runtime.output_dir
-        return _reporting_errors(lambda: function(cfg, list(job.overrides.task)))
+        show_messages()
+        launch = HydraConfig.get()
+        overrides = list(launch.overrides.task)
+        if launch.mode == RunMode.MULTIRUN:
+            return _run_in_sweep(job, cfg, place_job(cfg, launch.sweep.dir, overrides, arguments))
+        return _reporting_errors(lambda: job(cfg, overrides))
 
-    if any(argument.startswith("-") for argument in arguments):  # --multirun, --help, --config-dir
-        register_backbones(arguments)
-    else:
-        _reporting_errors(lambda: compose_config(name, arguments))  # for its messages, clearer than Hydra's
+    register_backbones(arguments)
+    if flags <= {"-m", "--multirun"}:  # with others, such as --config-dir, only Hydra knows the options
+        settings = [argument for argument in arguments if argument not in flags]
+        _reporting_errors(lambda: _check(name, settings, multirun=bool(flags)))
     run_job()
 
 
@@ -40,6 +47,27 @@ def show_messages() -> None:
     log.handlers = [logging.StreamHandler(sys.stdout)]
     log.setLevel(logging.INFO)
     log.propagate = False
+
+
+def _check(name: str, settings: list[str], *, multirun: bool) -> None:
+    """Compose once ahead of Hydra, whose own messages seldom name a valid choice."""
+    cfg = compose_config(name, first_job(settings) if multirun else settings)
+    if multirun and cfg.get("resume"):
+        raise InputError("A sweep needs no resume=. Run the same command again, and it does what is left.")
+    if not multirun and cfg.sweep_name != "adhoc":
+        raise InputError(f"A sweep is several runs, so it needs -m: python -m crowdkit.{name} -m sweep=...")
+
+
+def _run_in_sweep(job: Job, cfg: DictConfig, overrides: list[str]) -> Any:
+    """Hydra goes on after a job's exception, and ends with that of the first job that failed."""
+    print(f"\n=== {cfg.out}", flush=True)
+    try:
+        return job(cfg, overrides)
+    except Exception as error:
+        print(f"Error: {error}" if isinstance(error, InputError) else traceback.format_exc(), file=sys.stderr)
+        raise CompactHydraException(
+            f"Not every job finished. The first that failed is {cfg.out}. Run the sweep again to retry."
+        ) from None
 
 
 def _reporting_errors(action: Callable[[], Any]) -> Any:

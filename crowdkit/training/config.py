@@ -1,24 +1,25 @@
 """Composing a configuration, with a short message for each way in which it can be wrong."""
 
 import difflib
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from hydra import compose, initialize_config_dir
 from hydra.core.config_store import ConfigStore
 from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.core.override_parser.types import Override, OverrideType
+from hydra.core.override_parser.types import Override, OverrideType, ValueType
 from hydra.errors import HydraException
 from omegaconf import DictConfig, OmegaConf
 
 from crowdkit.errors import InputError, check_choice
+from crowdkit.io.settings import leaves
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 CONF = _PACKAGE / "conf" if (_PACKAGE / "conf/train.yaml").exists() else _PACKAGE.parent / "conf"
 
 
-OmegaConf.register_new_resolver("sweep_folder", lambda out, date: out or f"runs/sweeps/{date}")
+OmegaConf.register_new_resolver("sweep_folder", lambda out, name: out or f"runs/sweeps/{name}")
 
 
 def options(group: str) -> list[str]:
@@ -52,6 +53,15 @@ def compose_config(name: str, arguments: Sequence[str]) -> DictConfig:
         raise InputError(str(error)) from error
 
 
+def first_job(arguments: Sequence[str]) -> list[str]:
+    """The arguments of a multirun, with each list or range cut to its first value and each glob left out."""
+    return [
+        f"{o.get_key_element()}={next(o.sweep_string_iterator())}" if o.is_sweep_override() else argument
+        for argument, o in zip(arguments, parse_overrides(arguments), strict=True)
+        if o.value_type not in (ValueType.GLOB_CHOICE_SWEEP, ValueType.INTERVAL_SWEEP)
+    ]
+
+
 def parse_overrides(arguments: Sequence[str]) -> list[Override]:
     try:
         return OverridesParser.create().parse_overrides(list(arguments))
@@ -83,15 +93,6 @@ def check_kind(cfg: DictConfig, group: str, kind: str, who_needs: str) -> None:
         raise InputError(
             f"{who_needs} {group} of the kind '{kind}', not '{cfg[group].kind}'. Choose from: {fitting}."
         )
-
-
-def leaves(node: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
-    """The dotted key and the value of each setting in nested dictionaries."""
-    for key, value in node.items():
-        if isinstance(value, dict):
-            yield from leaves(value, f"{prefix}{key}.")
-        else:
-            yield f"{prefix}{key}", value
 
 
 def _kind_of(group: str, option: str) -> str:

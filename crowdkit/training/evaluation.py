@@ -114,7 +114,10 @@ def _repeat_splits(data: DictConfig, trained_with: dict[str, Any]) -> None:
             f"These weights were trained on the test images of fold {data.fold}. "
             f"Use data.fold={trained_with['fold']}."
         )
-    data.update(trained_with)
+    for key, value in trained_with.items():
+        if data[key] != value:
+            log.info("Using data.%s=%s, as the weights were trained with.", key, value)
+            data[key] = value
 
 
 def _agree_on_image_size(data: DictConfig, predictor: Predictor) -> None:

@@ -34,6 +34,7 @@ def cross_validate(cfg: DictConfig) -> dict[str, Any]:
         raise
     log.info("\nPooled over the %d folds", FOLDS)
     shared = {key: folds[0][key] for key in ("selected_on", "resize", "data/subset")}
+    shared["train/seconds"] = sum(fold["train/seconds"] for fold in folds)
     pooled = on_first_rank(lambda: pool(folds, "val") | pool(folds, "test"))
     return conclude(folder, pooled | shared, CountingTask.headline)
 

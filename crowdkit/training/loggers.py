@@ -14,6 +14,7 @@ from crowdkit.errors import InputError
 from crowdkit.io.files import replacing
 
 Pictures = Callable[[], dict[str, np.ndarray]]  # drawn only if a logger wants them
+BEST_VALUES = {"val/mae": "min", "val/nap": "max", "val/f1_8px": "max", "val/rank1": "max", "val/map": "max"}
 
 
 class Logger(ABC):
@@ -88,6 +89,8 @@ class WandbLogger(Logger):
             settings=self.wandb.Settings(quiet=True),
         )
         self.run.define_metric("*", step_metric="step")  # wandb's own step cannot go back after a resume
+        for name, best in BEST_VALUES.items():
+            self.run.define_metric(name, step_metric="step", summary=f"{best},last")
 
     def log_scores(self, scores: dict[str, float], step: int) -> None:
         self.run.log(scores | {"step": step})
@@ -99,5 +102,5 @@ class WandbLogger(Logger):
         self.run.log({**images, "step": step})
 
     def finish(self, metrics: dict[str, Any] | None) -> None:
-        self.run.summary.update(metrics or {})
+        self.run.summary.update({f"final/{name}": value for name, value in (metrics or {}).items()})
         self.run.finish(exit_code=int(metrics is None))

@@ -6,6 +6,7 @@ from pathlib import Path
 from omegaconf import DictConfig, OmegaConf
 
 from crowdkit.errors import InputError
+from crowdkit.io.settings import is_under
 from crowdkit.training.config import parse_overrides
 from crowdkit.training.run_folder import RunFolder
 
@@ -18,7 +19,7 @@ def resumed_config(cfg: DictConfig, overrides: Sequence[str]) -> DictConfig:
     stored = RunFolder(Path(str(cfg.resume))).read_config()
     for override in parse_overrides(overrides):
         key = override.key_or_group
-        if not any(key == name or key.startswith(f"{name}.") for name in CHANGEABLE):
+        if not is_under(key, CHANGEABLE):
             raise InputError(
                 f"A resumed run keeps its settings, so {key} cannot be given; only "
                 f"{', '.join(CHANGEABLE[1:])} can. "

@@ -37,13 +37,23 @@ def test_a_mistake_is_a_message_and_leaves_nothing(tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
-def test_multirun_gives_each_job_its_folder_and_wandb_run(tmp_path, tiny):
-    arguments = ["-m", *tiny, "seed=1,2", "logger=wandb", "logger.offline=true", "out=sweep"]
-    status, output = finish(start_command("crowdkit.train", *arguments, cwd=tmp_path))
-    assert status == 0, output
+def test_a_sweep_needs_multirun(tmp_path):
+    status, output = finish(start_command("crowdkit.train", "sweep=p2pnet_stride", cwd=tmp_path))
+    assert (status, "needs -m" in output) == (2, True)
+
+
+def test_a_sweep_outlives_a_failed_job_and_then_does_only_what_is_left(tmp_path, tiny):
+    shared = ["-m", *tiny, "logger=wandb", "logger.offline=true"]
+    status, output = finish(start_command("crowdkit.train", *shared, "seed=-1,1", cwd=tmp_path))
+    assert status == 1
+    assert "seed must be at least 0" in output
+    assert "Traceback" not in output
     assert "experiment=cpu/p2pnet_sha" in output or "x cuda" in output
-    for job, seed in enumerate((1, 2)):
-        (log_file,) = (tmp_path / f"sweep/{job}/wandb").glob("offline-run-*/*.wandb")
+
+    status, output = finish(start_command("crowdkit.train", *shared, "seed=1,2", cwd=tmp_path))
+    assert (status, output.count("already finished")) == (0, 1), output
+    for seed in (1, 2):
+        (log_file,) = tmp_path.glob(f"runs/sweeps/adhoc/seed={seed}-*/wandb/offline-run-*/*.wandb")
         records = list(wandb_records(log_file.read_bytes()))
         config = {item.key: item.value_json for record in records for item in record.run.config.update}
         logged = {item.key or item.nested_key[0] for record in records for item in record.history.item}

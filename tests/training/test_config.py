@@ -3,7 +3,14 @@ from omegaconf import OmegaConf
 
 from crowdkit.errors import InputError
 from crowdkit.training.assembly import construct
-from crowdkit.training.config import check_fit, compose_config, options, options_of_kind
+from crowdkit.training.config import (
+    CONF,
+    check_fit,
+    compose_config,
+    options,
+    options_of_kind,
+    parse_overrides,
+)
 
 
 @pytest.mark.parametrize("experiment", options("experiment"))
@@ -22,6 +29,20 @@ def test_every_fitting_pair_has_a_length(model):
         cfg = compose_config("train", [f"model={model}", f"data={data}"])
         check_fit(cfg)
         assert cfg.trainer.max_steps > 0
+
+
+@pytest.mark.parametrize("sweep", options("sweep"))
+def test_every_value_of_every_sweep_composes(sweep):
+    axes = OmegaConf.load(CONF / f"sweep/{sweep}.yaml").hydra.sweeper.params
+    for axis in parse_overrides([f"{key}={values}" for key, values in axes.items()]):
+        jobs = [
+            compose_config("train", [f"sweep={sweep}", f"{axis.key_or_group}={v}"])
+            for v in axis.sweep_string_iterator()
+        ]
+        for cfg in jobs:
+            check_fit(cfg)
+            assert cfg.sweep_name == sweep
+        assert len({OmegaConf.to_yaml(cfg) for cfg in jobs}) == len(jobs) > 1
 
 
 def test_a_replaced_loss_leaves_nothing_behind():

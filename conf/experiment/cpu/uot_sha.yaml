@@ -1,4 +1,5 @@
 # @package _global_
+# The Generalized Loss on ResNet-18 with a narrow neck and head: about 40 minutes on two cores.
 defaults:
   - override /model: uot
   - override /data: sha
@@ -13,7 +14,9 @@ model:
 data:
   batch_size: 8
   crop_size: 192
-  min_overlap: null
+  scale: [0.7, 1.3]
+  min_overlap: null # on crops this small, the 30% rule would add many heads from outside
 
 trainer:
-  max_steps: 5000
+  max_steps: 7500
+  validations: 4

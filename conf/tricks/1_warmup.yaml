@@ -1,0 +1,5 @@
+# @package _global_
+defaults:
+  - 2_erasing
+
+data: { erasing: 0.0 }

@@ -1,0 +1,5 @@
+# @package _global_
+defaults:
+  - 3_smoothing
+
+loss: { smoothing: 0.0 }

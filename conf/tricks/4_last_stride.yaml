@@ -1,0 +1,5 @@
+# @package _global_
+defaults:
+  - 5_bnneck
+
+model: { network: { neck: false } }

@@ -1,0 +1,41 @@
+"""Compare training runs in a table and on a page."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from crowdkit.errors import InputError
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "folders", type=Path, nargs="+", metavar="RUN_FOLDER", help="or folders that hold runs"
+    )
+    parser.add_argument(
+        "--out",
+        type=Path,
+        metavar="DIR",
+        help="for report.md, report.csv and report.html (default: the first folder)",
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    from crowdkit.io.tables import write_csv
+    from crowdkit.reports.comparison import compare
+    from crowdkit.reports.pages import as_html, as_markdown
+    from crowdkit.reports.runs import find_runs
+
+    runs, unfinished = find_runs(args.folders)
+    for folder in unfinished:
+        print(f"Not finished, so left out: {folder}", file=sys.stderr)
+    if not runs:
+        raise InputError(f"There is no finished training run in {', '.join(map(str, args.folders))}.")
+    comparisons, out = compare(runs), args.out or args.folders[0]
+    markdown = as_markdown(comparisons)
+
+    out.mkdir(parents=True, exist_ok=True)
+    (out / "report.md").write_text(markdown, encoding="utf-8")
+    (out / "report.html").write_text(as_html(comparisons), encoding="utf-8")
+    write_csv(out / "report.csv", (record for comparison in comparisons for record in comparison.records()))
+    print(f"{markdown}\nPage: {out / 'report.html'}")
+    return 0

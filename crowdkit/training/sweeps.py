@@ -1,0 +1,48 @@
+"""A sweep's jobs, each in a folder that its configuration determines."""
+
+import hashlib
+import json
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from omegaconf import DictConfig, OmegaConf
+
+from crowdkit.io.settings import is_under, leaves
+from crowdkit.training.config import parse_overrides
+from crowdkit.training.resuming import CHANGEABLE
+from crowdkit.training.run_folder import RunFolder
+
+LONGEST_LABEL = 150  # characters; a file name holds 255 bytes
+
+
+def place_job(
+    cfg: DictConfig, sweep_folder: str, overrides: Sequence[str], typed: Sequence[str]
+) -> list[str]:
+    """Set `cfg.out`, and `cfg.resume` if this job was started before.
+
+    Args:
+        overrides: This job's.
+        typed: The arguments of the command, in which the overrides that all jobs share stand as they are.
+
+    Returns:
+        The overrides that a resumed job takes.
+    """
+    key = _key(cfg)
+    label = ",".join(override.lstrip("+") for override in overrides if override not in typed)
+    name = re.sub(r"[^A-Za-z0-9.,=-]+", "_", label)[:LONGEST_LABEL] or "job"
+    earlier = [path for path in Path(sweep_folder).glob(f"*-{key}") if RunFolder(path).config.exists()]
+    cfg.out = str(earlier[0] if earlier else Path(sweep_folder) / f"{name}-{key}")
+    if earlier and "resume" in cfg:
+        cfg.resume = cfg.out
+    return [o.input_line or "" for o in parse_overrides(overrides) if is_under(o.key_or_group, CHANGEABLE)]
+
+
+def _key(cfg: DictConfig) -> str:
+    """A digest of the settings that affect the result. Another `data.root` may be another dataset."""
+    settings = {
+        key: value
+        for key, value in leaves(OmegaConf.to_container(cfg, resolve=True))
+        if key == "data.root" or not is_under(key, [*CHANGEABLE, "out", "sweep_name"])
+    }
+    return hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()[:8]
