@@ -24,6 +24,7 @@ def run_command(name: str, job: Job) -> None:
     """Call `job` with the configuration `conf/NAME.yaml` and the overrides that were typed."""
     arguments = sys.argv[1:]
     flags = {argument for argument in arguments if argument.startswith("-")}
+    settings = [argument for argument in arguments if "=" in argument and argument not in flags]
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 
     @hydra.main(str(CONF), name, version_base="1.3")
@@ -32,12 +33,11 @@ def run_command(name: str, job: Job) -> None:
         launch = HydraConfig.get()
         overrides = list(launch.overrides.task)
         if launch.mode == RunMode.MULTIRUN:
-            return _run_in_sweep(job, cfg, place_job(cfg, launch.sweep.dir, overrides, arguments))
+            return _run_in_sweep(job, cfg, place_job(cfg, launch.sweep.dir, overrides, settings))
         return _reporting_errors(lambda: job(cfg, overrides))
 
     register_backbones(arguments)
     if flags <= {"-m", "--multirun"}:  # with others, such as --config-dir, only Hydra knows the options
-        settings = [argument for argument in arguments if argument not in flags]
         _reporting_errors(lambda: _check(name, settings, multirun=bool(flags)))
     run_job()
 

@@ -23,19 +23,23 @@ def place_job(
 
     Args:
         overrides: This job's.
-        typed: The arguments of the command, in which the overrides that all jobs share stand as they are.
+        typed: The command's. Those that are not swept do not go into the folder's name.
 
     Returns:
         The overrides that a resumed job takes.
     """
     key = _key(cfg)
-    label = ",".join(override.lstrip("+") for override in overrides if override not in typed)
+    own = {override.key_or_group: override.input_line or "" for override in parse_overrides(overrides)}
+    shared = {
+        override.key_or_group for override in parse_overrides(typed) if not override.is_sweep_override()
+    }
+    label = ",".join(line.lstrip("+") for setting, line in own.items() if setting not in shared)
     name = re.sub(r"[^A-Za-z0-9.,=-]+", "_", label)[:LONGEST_LABEL] or "job"
     earlier = [path for path in Path(sweep_folder).glob(f"*-{key}") if RunFolder(path).config.exists()]
     cfg.out = str(earlier[0] if earlier else Path(sweep_folder) / f"{name}-{key}")
     if earlier and "resume" in cfg:
         cfg.resume = cfg.out
-    return [o.input_line or "" for o in parse_overrides(overrides) if is_under(o.key_or_group, CHANGEABLE)]
+    return [line for setting, line in own.items() if is_under(setting, CHANGEABLE)]
 
 
 def _key(cfg: DictConfig) -> str:

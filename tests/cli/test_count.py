@@ -16,7 +16,9 @@ def test_a_folder_with_a_broken_file_and_twin_names(tmp_path, monkeypatch, capsy
     monkeypatch.chdir(tmp_path)
     torch.manual_seed(0)
     network = build_network("p2pnet", backbone="test_resnet", width=8)
-    Weights(network.state_dict(), network.description, {"resize": {}}, {}).save(tmp_path / "w")
+    Weights(network.state_dict(), network.description, {"resize": {}, "threshold": 0.3}, {}).save(
+        tmp_path / "w"
+    )
     photos = [Path("=photos/a/gate.jpg"), Path("=photos/b/gate.jpg")]
     for seed, photo in enumerate(photos):
         write_scene(photo, seed, size=(64 + 16 * seed, 48))
