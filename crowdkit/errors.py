@@ -23,3 +23,9 @@ def check_non_negative(**options: float) -> None:
     for name, value in options.items():
         if not 0 <= value < math.inf:
             raise InputError(f"{name} must be a number of 0 or more, not {value}.")
+
+
+def check_fraction(**options: float) -> None:
+    for name, value in options.items():
+        if not 0 <= value < 1:
+            raise InputError(f"{name} must be at least 0 and below 1, not {value}.")

@@ -7,7 +7,7 @@ from typing import Any
 from omegaconf import DictConfig
 
 from crowdkit.training.command import run_command
-from crowdkit.training.config import check_fit
+from crowdkit.training.consistency import check_training
 from crowdkit.training.resuming import resumed_config
 
 
@@ -15,7 +15,7 @@ def train(cfg: DictConfig, overrides: Sequence[str] = ()) -> dict[str, Any]:
     """Train as `cfg` says and return the metrics. `overrides` matter only to a resumed run."""
     if cfg.resume:
         cfg = resumed_config(cfg, overrides)
-    check_fit(cfg)
+    check_training(cfg)
     if "root" in cfg.data:
         cfg.data.root = str(Path(str(cfg.data.root)).expanduser().absolute())  # for a resume from elsewhere
 

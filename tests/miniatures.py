@@ -39,7 +39,7 @@ def run_training(*overrides):
 
 
 def run_evaluation(*overrides):
-    return evaluate(compose_config("evaluate", overrides))
+    return evaluate(compose_config("evaluate", overrides), overrides)
 
 
 def start_command(module, *arguments, **options):

@@ -1,6 +1,7 @@
 """The loaders that every kind of data shares."""
 
 import os
+import signal
 from abc import ABC, abstractmethod
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -11,6 +12,7 @@ from torch.utils.data import DataLoader, Dataset
 from crowdkit.data.steps import RemainingSteps, StepBatches
 from crowdkit.io.images import check_image
 from crowdkit.io.records import Record, Splits
+from crowdkit.ops.ranks import rank_count
 
 
 class Data(LightningDataModule, ABC):
@@ -56,7 +58,7 @@ class Data(LightningDataModule, ABC):
 
     def prepare(self, *, test: bool) -> None:
         """Find a damaged file or a bad setting now, not when a run of hours reaches it."""
-        self.training_batches(rank=0, world_size=1)
+        self.training_batches(rank=0, world_size=rank_count())
         self.check_images("val", *["test"] * test)
 
     def check_images(self, *splits: str) -> None:
@@ -86,15 +88,25 @@ class Data(LightningDataModule, ABC):
         device = trainer.strategy.root_device
         spare_cores = min(8, (os.cpu_count() or 1) // trainer.num_devices - 1)
         automatic = 0 if device.type == "cpu" else max(0, spare_cores)
+        workers = automatic if self.workers is None else self.workers
         return DataLoader(
             batches,
             batch_size=None,
             sampler=sampler,
             collate_fn=_unchanged,
-            num_workers=automatic if self.workers is None else self.workers,
+            num_workers=workers,
+            persistent_workers=workers > 0,
+            worker_init_fn=_outlive_stop_signals,
             pin_memory=device.type == "cuda",
         )
 
 
 def _unchanged(batch: Any) -> Any:
     return batch
+
+
+def _outlive_stop_signals(worker: int) -> None:
+    """Ctrl-C and `timeout` signal the whole process group, but a run needs its workers until it saves."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if hasattr(os, "setpgid"):
+        os.setpgid(0, 0)

@@ -1,22 +1,30 @@
 """Holding people out of training, and dividing their images into queries and a gallery."""
 
 import logging
+import random
 from collections import defaultdict
 from dataclasses import replace
 
-from crowdkit.data.splits import share_to_hold_out
+from crowdkit.errors import InputError, check_fraction
 from crowdkit.io.records import Record, Splits
+
+FEWEST_HELD_OUT = 2  # one person alone is always found
 
 log = logging.getLogger(__name__)
 
 
 def hold_out_people(splits: Splits, *, val_fraction: float, test_fraction: float) -> Splits:
-    """Fill the splits that the dataset lacks with whole identities, the same ones for every seed."""
+    """Fill the splits that the dataset lacks with about these shares of its identities.
+
+    Each identity draws a lot from its own number. Adding people or images later therefore never moves
+    somebody whom a model was trained on into its test split.
+    """
+    check_fraction(val_fraction=val_fraction, test_fraction=test_fraction)
     train, val, test = _with_usable_cameras(splits.train), splits.val, splits.test
-    if not test:
-        train, test = _hold_out(train, test_fraction)
-    if not val:
-        train, val = _hold_out(train, val_fraction)
+    if not test and test_fraction:
+        train, test = _hold_out(train, test_fraction, "test")
+    if not val and val_fraction:
+        train, val = _hold_out(train, val_fraction, "val")
     return replace(splits, train=train, val=val, test=test)
 
 
@@ -35,10 +43,16 @@ def _with_usable_cameras(records: list[Record]) -> list[Record]:
     return [replace(record, camera=None) for record in records]
 
 
-def _hold_out(records: list[Record], fraction: float) -> tuple[list[Record], list[Record]]:
+def _hold_out(records: list[Record], fraction: float, split: str) -> tuple[list[Record], list[Record]]:
     people = by_identity(records)
-    findable = [identity for identity, images in people.items() if _queries(images)]
-    held = share_to_hold_out(findable, fraction, at_least=2)  # one person alone is always found
+    lots = {identity: random.Random(f"{split} {identity}").random() for identity in people}
+    findable = sorted(lots[identity] for identity, images in people.items() if _queries(images))
+    if len(findable) < FEWEST_HELD_OUT:
+        raise InputError(
+            f"Too few people have several images to fill the {split} split. "
+            f"Add some, or set data.{split}_fraction=0."
+        )
+    held = {identity for identity, lot in lots.items() if lot <= max(fraction, findable[FEWEST_HELD_OUT - 1])}
     queries = {query for identity in held for query in _queries(people[identity])}
     return (
         [record for record in records if record.identity not in held],

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from crowdkit.errors import InputError
+from crowdkit.errors import check_fraction
 from crowdkit.io.records import Record, Splits
 
 Item = TypeVar("Item")
@@ -22,22 +22,16 @@ def hold_out(splits: Splits, fraction: float) -> Splits:
     They are taken at even intervals from the images ordered by count, so a small split still spans sparse and
     dense scenes, and it is the same for every seed.
     """
-    if splits.val:
+    check_fraction(val_fraction=fraction)
+    if splits.val or not fraction:
         return splits
-    held = share_to_hold_out(sorted(splits.train, key=lambda record: len(record.heads)), fraction)
+    by_count = sorted(splits.train, key=lambda record: len(record.heads))
+    held = set(evenly_spaced(by_count, min(max(1, round(fraction * len(by_count))), len(by_count) - 1)))
     return replace(
         splits,
         train=[record for record in splits.train if record not in held],
         val=[record for record in splits.train if record in held],
     )
-
-
-def share_to_hold_out(items: list[Item], fraction: float, at_least: int = 1) -> set[Item]:
-    """That share of the items, but never all of them."""
-    if not 0 <= fraction < 1:
-        raise InputError(f"The share of the data to hold out must be at least 0 and below 1, not {fraction}.")
-    size = min(max(at_least, round(fraction * len(items))), len(items) - 1) if fraction else 0
-    return set(evenly_spaced(items, size))
 
 
 def evenly_spaced(items: list[Item], count: int) -> list[Item]:

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from crowdkit.errors import InputError
 from crowdkit.inference.predictor import Predictor, stack_images
 from crowdkit.inference.resizing import Resize
 from crowdkit.inference.tiling import tiled_maps
@@ -40,15 +41,20 @@ class Counter(Predictor):
         """Every candidate point, before any threshold."""
         original = read_image(source)
         resized = self.resize(original)
-        image = stack_images([resized]).to(self.device)
-        with self.computing():
-            maps = tiled_maps(self.network, image, self.tile)
-        found = self._decode(maps)
+        found = self._decode(self.maps(resized))
 
         size = np.array(original.shape[1::-1])
         points = (found.points * (size / resized.shape[1::-1])).clip(0, size).astype(np.float32)
         order = np.argsort(-found.scores, kind="stable")
         return Count(found.count, points[order], found.scores[order])
+
+    def maps(self, resized: np.ndarray) -> Tensor:
+        """The network's output, [1, C, H / stride, W / stride], for an image that is already resized."""
+        with self.computing():
+            maps = tiled_maps(self.network, stack_images([resized]).to(self.device), self.tile)
+        if not maps.isfinite().all():
+            raise InputError("The model's output is not finite: its training diverged. Try a lower optim.lr.")
+        return maps
 
     def select(self, candidates: Count) -> Count:
         """The candidates that count as people."""

@@ -1,5 +1,6 @@
 """Person crops in, vectors out."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -9,6 +10,7 @@ import torch
 from PIL import Image
 from torch import Tensor
 
+from crowdkit.errors import InputError
 from crowdkit.inference.predictor import Predictor, stack_images
 from crowdkit.io.images import ImageSource, read_image
 from crowdkit.networks.reid.base import ReidNetwork
@@ -36,6 +38,8 @@ class Embedder(Predictor):
 
     def __call__(self, sources: Sequence[ImageSource]) -> np.ndarray:
         """[N, D] float32."""
+        if isinstance(sources, str | os.PathLike | Image.Image):
+            raise InputError("An embedder takes a list of images, such as [photo].")
         batches = (sources[start : start + BATCH_SIZE] for start in range(0, len(sources), BATCH_SIZE))
         return np.concatenate([self.embed(stack_images([self.read(s) for s in batch])) for batch in batches])
 

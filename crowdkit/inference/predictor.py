@@ -31,8 +31,15 @@ class Predictor(ABC):
 
     @contextmanager
     def computing(self) -> Iterator[None]:
-        with torch.inference_mode(), autocast(self.precision, self.device), without_tensor_float():
-            yield
+        """Run the network to predict, even in the middle of its training."""
+        training = [layer for layer in self.network.modules() if layer.training]
+        self.network.eval()
+        try:
+            with torch.inference_mode(), autocast(self.precision, self.device), without_tensor_float():
+                yield
+        finally:
+            for layer in training:
+                layer.training = True
 
 
 def stack_images(images: Sequence[np.ndarray]) -> Tensor:

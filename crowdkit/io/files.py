@@ -25,6 +25,12 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
         partial.unlink(missing_ok=True)
 
 
+def remove_partial_files(folder: Path) -> None:
+    """Delete what `replacing` left in a folder when its process was killed."""
+    for partial in folder.glob(".*.partial"):
+        partial.unlink()
+
+
 def unused_path(folder: Path, stem: str, suffix: str) -> Path:
     """The first of STEM, STEM-2, STEM-3 and so on that is free. A long stem is cut to fit any file system."""
     stem = os.fsencode(stem)[:150].decode(errors="ignore")

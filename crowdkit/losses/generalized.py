@@ -10,6 +10,7 @@ from crowdkit.losses.density_loss import (
 )
 from crowdkit.ops.cell_grid import CellGrid
 from crowdkit.ops.head_groups import HeadGroup, group_heads
+from crowdkit.ops.kernel_products import sum_over_cells, sum_over_heads
 from crowdkit.ops.sinkhorn import Transport, unbalanced_sinkhorn
 from crowdkit.ops.softmin import bounded_exp
 
@@ -108,9 +109,9 @@ class GeneralizedLoss(DensityLoss):
         transport = (self.rho + self.epsilon / 2) * dual_value
 
         # The plan itself is never formed, only its sums over heads and over cells.
-        row_sums = torch.bmm(plan.head_scaling, plan.kernel)
+        row_sums = sum_over_heads(plan.head_scaling, plan.kernel)
         scaled_mass = mass * plan.cell_scaling
-        sent, received = scaled_mass * row_sums, torch.bmm(scaled_mass, plan.kernel.mT) * plan.head_scaling
+        sent, received = scaled_mass * row_sums, sum_over_cells(scaled_mass, plan.kernel) * plan.head_scaling
         pixel = NORMS[self.pixel_norm](sent.detach() - mass).sum(2)
         point = (NORMS[self.point_norm](received - 1) * present).sum(2)
 
@@ -123,7 +124,7 @@ class GeneralizedLoss(DensityLoss):
 
     def _spread(self, plan: Transport, row_sums: Tensor, cost: Tensor) -> Tensor:
         """The perplexity of each cell's choice of head, [G, 1, N]. Overwrites `cost`."""
-        weighted_slack = torch.bmm(plan.head_scaling, cost.sub_(plan.g.mT).mul_(plan.kernel))
+        weighted_slack = sum_over_heads(plan.head_scaling, cost.sub_(plan.g.mT).mul_(plan.kernel))
         mean_slack = weighted_slack / row_sums - plan.f
         return ((row_sums * plan.cell_scaling).log() + mean_slack / self.epsilon).exp()
 

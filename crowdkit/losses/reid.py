@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from crowdkit.errors import InputError, check_choice, check_non_negative
+from crowdkit.errors import check_choice, check_fraction, check_non_negative
 from crowdkit.ops.ranks import join_ranks
 
 
@@ -32,8 +32,7 @@ class ReidLoss(nn.Module):
         super().__init__()
         check_choice("mining", mining, ("batch_hard", "random"))
         check_non_negative(triplet_weight=triplet_weight, centre_weight=centre_weight, margin=margin or 0)
-        if not 0 <= smoothing < 1:
-            raise InputError(f"smoothing must be at least 0 and below 1, not {smoothing}.")
+        check_fraction(smoothing=smoothing)
         self.smoothing, self.mining, self.margin = smoothing, mining, margin
         self.weights = {"identity": 1.0, "triplet": triplet_weight, "centre": centre_weight}
         self.centre = CentreLoss(identities, feature_size) if centre_weight else None

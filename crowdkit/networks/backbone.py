@@ -70,7 +70,8 @@ class Backbone(nn.Module):
                 chain.append((block, round(side / features.shape[-1])))
             except (RuntimeError, TypeError, AttributeError) as error:
                 raise InputError(
-                    f"The backbone {self.name} is not a plain chain of blocks. Try backbone=resnet18."
+                    f"The backbone {self.name} is not a plain chain of blocks, as freezing and "
+                    "re-identification need. Try backbone=resnet18, or optim.freeze_stride=0."
                 ) from error
         self.train(was_training)
         return chain

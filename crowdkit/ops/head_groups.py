@@ -6,9 +6,11 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
+from crowdkit.ops.kernel_products import head_multiple
+
 # In pairs of head and cell. A group should stay in the processor's cache, and a crop joins one only
 # while its padding costs less than the calls for a group of its own.
-_MAX_PAIRS = 2**21
+_MAX_PAIRS = 2**22
 _MAX_PADDING = 2**16
 # An accelerator pays for calls more than for arithmetic.
 _ACCELERATOR_FACTOR = 64
@@ -42,7 +44,8 @@ def group_heads(points: Sequence[Tensor], cells: int) -> Iterator[HeadGroup]:
     starts = sizes.cumsum(0) - sizes
     for members in _partition(counts, cells, 1 if device.type == "cpu" else _ACCELERATOR_FACTOR):
         crops = torch.tensor(members, device=device)
-        slots = torch.arange(counts[members[0]], device=device)
+        fullest = counts[members[0]]
+        slots = torch.arange(fullest + -fullest % head_multiple(device), device=device)
         present = slots < sizes[crops, None]
         heads = starts[crops, None] + slots * present
         yield HeadGroup(crops, heads, all_points[heads], present[:, None].to(all_points.dtype))

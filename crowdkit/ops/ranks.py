@@ -1,7 +1,11 @@
 """Seeing the whole batch from one of several training processes. In a single process these do nothing."""
 
+from typing import TypeVar
+
 import torch
 from torch import Tensor, distributed
+
+Item = TypeVar("Item")
 
 
 def rank_count() -> int:
@@ -13,6 +17,14 @@ def sum_over_ranks(values: Tensor) -> Tensor:
     if distributed.is_initialized():
         distributed.all_reduce(values)
     return values
+
+
+def gather_objects(own: Item) -> list[Item]:
+    """Every rank's object, in the order of the ranks."""
+    objects = [own] * rank_count()
+    if distributed.is_initialized():
+        distributed.all_gather_object(objects, own)
+    return objects
 
 
 def join_ranks(rows: Tensor) -> Tensor:

@@ -5,11 +5,13 @@ Exponentials are in base two, which a CPU computes faster than base e.
 """
 
 import math
+from collections.abc import Callable
 
 import torch
 from torch import Tensor
 
 from crowdkit.ops.allocation import large_empty
+from crowdkit.ops.kernel_products import sum_over_cells, sum_over_heads
 
 _LN2 = math.log(2)
 # Halvings by which the head potentials may have moved for a kernel to serve as the plan.
@@ -86,11 +88,11 @@ class KernelSoftmin(LogSoftmin):
         self.pairs.mul_(self.pairs)
 
     def over_heads(self, g: Tensor) -> Tensor:
-        log_sums = self._log_product(g - self.absorbed_g, self.log_head_mass, self.pairs)
+        log_sums = self._log_product(g - self.absorbed_g, self.log_head_mass, sum_over_heads)
         return self.absorbed_f.addcmul(log_sums, self.unit, value=-1)
 
     def over_cells(self, f: Tensor) -> Tensor:
-        log_sums = self._log_product(f - self.absorbed_f, self.log_cell_mass, self.pairs.mT)
+        log_sums = self._log_product(f - self.absorbed_f, self.log_cell_mass, sum_over_cells)
         return self.absorbed_g.addcmul(log_sums, self.unit, value=-1)
 
     def underflowed(self) -> bool:
@@ -110,10 +112,12 @@ class KernelSoftmin(LogSoftmin):
         self.absorbed_g = g
         self.absorbed_f = self._fill_pairs(g.mT, dim=1).neg_()
 
-    def _log_product(self, drift: Tensor, log_mass: Tensor, kernel: Tensor) -> Tensor:
-        """log2 of (mass * exp(drift / epsilon)) @ kernel."""
+    def _log_product(
+        self, drift: Tensor, log_mass: Tensor, product: Callable[[Tensor, Tensor], Tensor]
+    ) -> Tensor:
+        """log2 of the kernel's product with mass * exp(drift / epsilon)."""
         exponents = log_mass.addcdiv(drift, self.unit)
         peak = exponents.amax(2, keepdim=True)
-        sums = torch.bmm(exponents.sub_(peak).exp2_(), kernel)
+        sums = product(exponents.sub_(peak).exp2_(), self.pairs)
         self.smallest_sum = self.smallest_sum.minimum(sums.amin())
         return sums.log2_().add_(peak)

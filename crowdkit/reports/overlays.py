@@ -1,6 +1,7 @@
 """Points drawn over photos."""
 
 import numpy as np
+from matplotlib import colormaps
 from PIL import Image, ImageDraw, ImageFont
 
 from crowdkit.io.images import read_image
@@ -19,6 +20,14 @@ def draw_comparison(record: Record, found: Count) -> np.ndarray:
     true = draw_points(pixels, record.heads, f"{record.path.name}: {len(record.heads)} labelled", TRUE_COLOUR)
     predicted = draw_points(pixels, found.points, f"{found.count:.0f} predicted")
     return np.hstack([np.asarray(true), np.zeros((true.height, 6, 3), np.uint8), np.asarray(predicted)])
+
+
+def draw_density(pixels: np.ndarray, density: np.ndarray) -> np.ndarray:
+    """A photo beside its density map, which is brightest where the people are densest."""
+    brightness = np.sqrt(density / max(density.max(), 1e-6))  # sparse regions would otherwise stay black
+    heat = Image.fromarray(colormaps["magma"](brightness, bytes=True)[..., :3]).resize(pixels.shape[1::-1])
+    panels = {"": pixels, f"density, summing to {density.sum():.0f}": np.asarray(heat)}
+    return np.hstack([np.asarray(draw_points(rgb, np.empty((0, 2)), text)) for text, rgb in panels.items()])
 
 
 def draw_points(

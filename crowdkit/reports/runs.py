@@ -43,7 +43,7 @@ class Run:
     def curve(self, name: str) -> dict[int, float]:
         """A logged figure by step. A cross-validation has none of its own."""
         path = self.folder / "curves.csv"
-        rows = csv.reader(path.read_text().splitlines()) if path.exists() else iter([])
+        rows = csv.reader(path.read_text().splitlines() if path.exists() else [])
         return {int(step): float(value) for step, logged, value in rows if logged == name}
 
 
@@ -90,11 +90,14 @@ def find_runs(folders: Sequence[Path]) -> tuple[list[Run], list[Path]]:
 def group_runs(runs: Sequence[Run]) -> list[Group]:
     keys = dict.fromkeys(key for run in runs for key in run.settings if not is_under(key, _NOT_COMPARED))
     differing = [key for key in keys if len({_shown(run, key) for run in runs}) > 1]
-    groups = defaultdict(list)
-    for run in runs:
-        groups[tuple(_shown(run, key) for key in differing)].append(run)
+    groups: dict[tuple[str, ...], dict[int, Run]] = defaultdict(dict)
+    for run in sorted(runs, key=lambda run: len(run.metrics)):  # of a repeated seed, the one with test scores
+        groups[tuple(_shown(run, key) for key in differing)][run.settings["seed"]] = run
     names = [key.removesuffix("._target_").removesuffix(".name") for key in differing]
-    return [Group(dict(zip(names, values, strict=True)), members) for values, members in groups.items()]
+    return [
+        Group(dict(zip(names, values, strict=True)), list(by_seed.values()))
+        for values, by_seed in groups.items()
+    ]
 
 
 def _shown(run: Run, key: str) -> str:

@@ -1,6 +1,7 @@
 """What every task does: take a training step, and predict a split across ranks."""
 
 from abc import ABC, abstractmethod
+from itertools import chain
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -8,13 +9,14 @@ import numpy as np
 import torch
 from lightning import LightningModule
 from lightning.pytorch.utilities.types import OptimizerLRScheduler
-from torch import Tensor, distributed, nn
+from torch import Tensor, nn
 
 from crowdkit.errors import InputError
 from crowdkit.inference.hardware import autocast, tune
 from crowdkit.inference.predictor import Predictor
 from crowdkit.inference.weights import Weights
 from crowdkit.io.records import Record, Splits
+from crowdkit.ops.ranks import gather_objects
 from crowdkit.tasks.optimisation import Optimisation
 
 
@@ -89,6 +91,11 @@ class Task(LightningModule, ABC):
         """The fraction of the run that is done."""
         return self.global_step / self.trainer.max_steps
 
+    @property
+    def has_final_form(self) -> bool:
+        """Whether the model is by now the one that was asked for, so that its weights may be kept."""
+        return True
+
     def configure_optimizers(self) -> OptimizerLRScheduler:
         optimizer, schedule = self.optimisation.build(self, self.network.backbone, self.trainer.max_steps)
         return {"optimizer": optimizer, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}
@@ -109,10 +116,12 @@ class Task(LightningModule, ABC):
         with autocast(self.precision, self.device):
             outputs = self.network(batch.images)
         terms = self.loss_terms(outputs, batch)
-        if not terms["total"].isfinite():
+        is_finite = bool(terms["total"].isfinite())
+        if not self.trainer.strategy.reduce_boolean_decision(is_finite):
+            files = dict.fromkeys(chain(*gather_objects([] if is_finite else batch.files)))
             raise InputError(
                 f"The loss is not finite at step {self.global_step + 1}, on a batch from "
-                f"{', '.join(dict.fromkeys(batch.files))}. The last checkpoint is kept. Try a lower optim.lr."
+                f"{', '.join(files)}. The last checkpoint is kept. Try a lower optim.lr."
             )
         return {"loss": terms["total"], "terms": {name: term.detach() for name, term in terms.items()}}
 
@@ -120,9 +129,7 @@ class Task(LightningModule, ABC):
         self._own_predictions |= self.predict(batch)
 
     def on_validation_epoch_end(self) -> None:
-        shares = [self._own_predictions] * self.trainer.world_size
-        if distributed.is_initialized():
-            distributed.all_gather_object(shares, self._own_predictions)
+        shares = gather_objects(self._own_predictions)
         merged = {index: prediction for share in shares for index, prediction in share.items()}
         self.predictions = [merged[index] for index in range(len(merged))]
         self._own_predictions = {}

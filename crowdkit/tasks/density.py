@@ -2,10 +2,14 @@
 
 from typing import Any
 
+import numpy as np
 from torch import Tensor
 
 from crowdkit.data.crowds import CrowdBatch
 from crowdkit.inference.counters import DensityCounter
+from crowdkit.io.images import read_image
+from crowdkit.io.records import Record
+from crowdkit.reports.overlays import draw_density
 from crowdkit.tasks.counting import CountingTask
 
 
@@ -19,3 +23,8 @@ class DensityTask(CountingTask):
 
     def loss_terms(self, outputs: Tensor, batch: CrowdBatch) -> dict[str, Tensor]:
         return self.loss(outputs, batch.points, batch.shares)
+
+    def pictures(self, records: list[Record]) -> dict[str, np.ndarray]:
+        pixels = read_image(records[0].path)
+        density = self.predictor.maps(self.predictor.resize(pixels))[0, 0].cpu().numpy()
+        return super().pictures(records) | {"density": draw_density(pixels, density)}

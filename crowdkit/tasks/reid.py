@@ -78,6 +78,10 @@ class ReidTask(Task):
     def pooling(self) -> PartPooling | None:
         return getattr(self.network, "pooling", None)
 
+    @property
+    def has_final_form(self) -> bool:
+        return not (self.pooling and self.pooling.part_classifier) or bool(self.pooling.refined)
+
     def on_train_batch_start(self, batch: Any, batch_idx: int) -> None:
         super().on_train_batch_start(batch, batch_idx)
         if self.pooling:
@@ -148,12 +152,8 @@ class ReidTask(Task):
 
     def _draw_parts(self, pooling: PartPooling, records: list[Record]) -> np.ndarray:
         images = stack_images([self.predictor.read(record.path) for record in records])
-        was_training = self.network.training
         with self.predictor.computing():
-            assignments = pooling.assignments(
-                self.network.eval().backbone(images.to(self.predictor.device))[0]
-            )
-        self.network.train(was_training)
+            assignments = pooling.assignments(self.network.backbone(images.to(self.predictor.device))[0])
         return draw_parts(
             [record.path for record in records], {k: v.cpu().numpy() for k, v in assignments.items()}
         )

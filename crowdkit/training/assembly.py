@@ -13,7 +13,7 @@ from lightning import Trainer
 from omegaconf import DictConfig, OmegaConf
 
 from crowdkit.data.base import Data
-from crowdkit.errors import check_choice
+from crowdkit.errors import InputError, check_choice
 from crowdkit.inference.hardware import keep_freed_memory
 from crowdkit.inference.loading import build_predictor
 from crowdkit.inference.weights import Weights
@@ -28,6 +28,16 @@ _IGNORED_WARNINGS = (
     ".*resuming from a checkpoint that ended before the epoch ended",
     ".*have no `val_dataloader`",
     ".*LeafSpec",
+)
+# Settings that leave the meaning of a network's tensors as it is. Another backbone shows in their shapes.
+_FREE_IN_FINE_TUNING = (
+    "backbone",
+    "identities",
+    "person_prior",
+    "dropout",
+    "descriptor",
+    "global_share",
+    "triplet_on",
 )
 
 
@@ -63,6 +73,7 @@ def build_task(cfg: DictConfig, data: Data, *, resuming: bool) -> Task:
     settings = plain(cfg.model.network) | data.network_arguments()
     network = build_network(**settings, backbone=cfg.backbone.name, pretrained=pretrained)
     if start:
+        _check_same_network(start.network, network.description)
         start.copy_into(network, keeping=set(network.per_dataset_tensors()))
     return construct(
         cfg.model,
@@ -91,3 +102,10 @@ def build_trainer(strategy: DictConfig, **settings: Any) -> Trainer:
         num_sanity_val_steps=0,
         **settings,
     )
+
+
+def _check_same_network(stored: dict[str, Any], asked: dict[str, Any]) -> None:
+    differing = [key for key in stored if key not in _FREE_IN_FINE_TUNING and stored[key] != asked.get(key)]
+    if differing:
+        settings = " ".join(f"model.network.{key}={stored[key]}" for key in differing)
+        raise InputError(f"The weights of init= are for another network. Use their model, with {settings}")

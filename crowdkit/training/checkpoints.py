@@ -1,6 +1,7 @@
 """`last.ckpt`: written atomically, by the clock and when the run is told to stop."""
 
 import logging
+import os
 import pickle
 import signal
 import time
@@ -13,7 +14,7 @@ from lightning import Callback, LightningModule, Trainer
 from lightning.pytorch.plugins.io import TorchCheckpointIO
 
 from crowdkit.errors import InputError
-from crowdkit.io.files import replacing
+from crowdkit.io.files import remove_partial_files, replacing
 from crowdkit.training.run_folder import RunFolder
 
 FORMAT_VERSION = 1
@@ -52,24 +53,16 @@ class Checkpoints(Callback):
         self.stop_signal = 0
         self.earlier_handlers = {number: signal.getsignal(number) for number in STOP_SIGNALS}
 
-    def on_fit_start(self, trainer: Trainer, task: LightningModule) -> None:
+    def on_train_start(self, trainer: Trainer, task: LightningModule) -> None:
         for number in STOP_SIGNALS:
             signal.signal(number, self._stop_soon)
-
-    def on_train_start(self, trainer: Trainer, task: LightningModule) -> None:
-        # The loader's workers inherit the first call; this one replaces Lightning's own SIGTERM handler.
-        self.on_fit_start(trainer, task)
+        if trainer.is_global_zero:
+            remove_partial_files(self.folder.path)
 
     def on_train_batch_start(self, trainer: Trainer, task: LightningModule, batch: Any, index: int) -> None:
-        on_any_rank = trainer.strategy.reduce_boolean_decision
         due = time.monotonic() - self.last_saved >= self.interval
-        if on_any_rank(due or bool(self.stop_signal), all=False):
+        if trainer.strategy.reduce_boolean_decision(due or bool(self.stop_signal), all=False):
             self._save(trainer)
-            if on_any_rank(bool(self.stop_signal), all=False):
-                log.warning(
-                    "\nStopped at step %d. Continue with: %s", trainer.global_step, self.folder.resume_command
-                )
-                raise SystemExit(128 + (self.stop_signal or signal.SIGTERM))
 
     def on_train_end(self, trainer: Trainer, task: LightningModule) -> None:
         self._save(trainer)
@@ -79,8 +72,17 @@ class Checkpoints(Callback):
             signal.signal(number, handler)
 
     def _save(self, trainer: Trainer) -> None:
+        step = trainer.global_step
+        if not torch.stack(
+            [tensor.isfinite().all() for tensor in trainer.lightning_module.parameters()]
+        ).all():
+            raise InputError(f"The weights are not finite after step {step}. Try a lower optim.lr.")
         trainer.save_checkpoint(self.folder.checkpoint, weights_only=False)
         self.last_saved = time.monotonic()
+        if trainer.strategy.reduce_boolean_decision(bool(self.stop_signal), all=False):
+            log.warning("\nStopped at step %d. Continue with: %s", step, self.folder.resume_command)
+            raise SystemExit(128 + (self.stop_signal or signal.SIGTERM))
 
     def _stop_soon(self, number: int, frame: FrameType | None) -> None:
         self.stop_signal = number
+        os.write(2, b"\nStopping once this step or validation is done.\n")  # `print` is not safe in a handler

@@ -1,4 +1,4 @@
-"""Composing a configuration, with a short message for each way in which it can be wrong."""
+"""Composing a configuration from a command line, with a short message for each mistyped option."""
 
 import difflib
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ from hydra.errors import HydraException
 from omegaconf import DictConfig, OmegaConf
 
 from crowdkit.errors import InputError, check_choice
-from crowdkit.io.settings import leaves
+from crowdkit.io.settings import is_under, leaves
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 CONF = _PACKAGE / "conf" if (_PACKAGE / "conf/train.yaml").exists() else _PACKAGE.parent / "conf"
@@ -81,20 +81,6 @@ def register_backbones(arguments: Sequence[str]) -> None:
                 ConfigStore.instance().store(name, {"name": name, "pretrained": True}, group)
 
 
-def check_fit(cfg: DictConfig) -> None:
-    """Refuse a loss or a dataset of another kind than the model needs."""
-    for group, kind in cfg.model.fits.items():
-        check_kind(cfg, group, kind, f"model={cfg.model.name} needs")
-
-
-def check_kind(cfg: DictConfig, group: str, kind: str, who_needs: str) -> None:
-    if cfg[group].kind != kind:
-        fitting = ", ".join(f"{group}={name}" for name in options_of_kind(group, kind))
-        raise InputError(
-            f"{who_needs} {group} of the kind '{kind}', not '{cfg[group].kind}'. Choose from: {fitting}."
-        )
-
-
 def _kind_of(group: str, option: str) -> str:
     node: Any = OmegaConf.load(CONF / group / f"{option}.yaml")
     return node.get("kind") or _kind_of(group, node.defaults[0])
@@ -109,5 +95,7 @@ def _check_setting(key: str, value: Any, defaults: dict[str, Any]) -> None:
         raise InputError(f"There is no setting {key}. The closest: {', '.join(closest)}.")
     default = defaults[key]
     accepted = {bool: (bool,), int: (int,), float: (int, float), list: (list,)}.get(type(default))
+    if default is None and isinstance(value, str) and is_under(key, ("model", "data", "loss", "optim")):
+        raise InputError(f"{key} needs a number, or null for its default, not {value!r}.")
     if accepted and value is not None and "${" not in str(value) and type(value) not in accepted:
         raise InputError(f"{key} needs a value like its default, {default}, not {value!r}.")

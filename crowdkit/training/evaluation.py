@@ -1,6 +1,7 @@
 """Scoring finished weights on a split, and saving the evidence."""
 
 import logging
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -16,13 +17,14 @@ from crowdkit.inference.loading import restore
 from crowdkit.inference.predictor import Predictor
 from crowdkit.inference.resizing import Resize
 from crowdkit.inference.weights import Weights
+from crowdkit.metrics.retrieval import DISTANCES
 from crowdkit.reports.summary import format_scores
 from crowdkit.tasks.base import Task
 from crowdkit.tasks.density import DensityTask
 from crowdkit.tasks.point_matching import PointMatchingTask
 from crowdkit.tasks.reid import ReidTask
 from crowdkit.training.assembly import build_data, build_trainer, plain
-from crowdkit.training.config import check_kind
+from crowdkit.training.consistency import check_kind
 from crowdkit.training.processes import on_first_rank
 from crowdkit.training.run_folder import RunFolder
 
@@ -39,15 +41,16 @@ log = logging.getLogger(__name__)
 def evaluate_weights(cfg: DictConfig) -> dict[str, Any]:
     """The body of `python -m crowdkit.evaluate`."""
     check_choice("split", cfg.split, ("test", "val"))
+    check_choice("resize_from", cfg.resize_from, ("weights", "data"))
     if cfg.weights is None:
         raise InputError("Name the model to evaluate: weights=RUN_FOLDER/weights.safetensors")
     folder = on_first_rank(lambda: RunFolder.for_new_run(cfg.out, f"evaluate_{cfg.data.name}"))
-    weights = Weights.open(Path(cfg.weights))
+    weights = _with_other_choices(Weights.open(Path(cfg.weights)), cfg)
     task = task_from(weights)
     check_kind(cfg, "data", task.data_kind, "These weights need")
     if weights.training["data"] == cfg.data.name:
         _repeat_splits(cfg.data, weights.training["splits"])
-    _agree_on_image_size(cfg.data, task.predictor)
+    _agree_on_image_size(cfg, task.predictor)
     data = build_data(cfg)
     split = cfg.split
     if split == "test" and not data.splits.test:
@@ -120,9 +123,19 @@ def _repeat_splits(data: DictConfig, trained_with: dict[str, Any]) -> None:
             data[key] = value
 
 
-def _agree_on_image_size(data: DictConfig, predictor: Predictor) -> None:
-    """Images are prepared as the weights say, unless a counter is given another `data.resize`."""
+def _with_other_choices(weights: Weights, cfg: DictConfig) -> Weights:
+    """Descriptor and distance play no part in training, so they can be chosen afterwards."""
+    network = weights.network | ({"descriptor": cfg.descriptor} if cfg.descriptor else {})
+    if cfg.distance:
+        check_choice("distance", cfg.distance, DISTANCES)
+        if "distance" not in weights.prediction:
+            raise InputError("distance= applies to re-identification weights only.")
+    prediction = weights.prediction | ({"distance": cfg.distance} if cfg.distance else {})
+    return replace(weights, network=network, prediction=prediction)
+
+
+def _agree_on_image_size(cfg: DictConfig, predictor: Predictor) -> None:
     if isinstance(predictor, Embedder):
-        data.height, data.width = predictor.height, predictor.width
-    elif isinstance(predictor, Counter) and (asked := Resize(**plain(data.resize))) != Resize():
-        predictor.resize = asked
+        cfg.data.height, cfg.data.width = predictor.height, predictor.width
+    elif isinstance(predictor, Counter) and cfg.resize_from == "data":
+        predictor.resize = Resize(**plain(cfg.data.resize))

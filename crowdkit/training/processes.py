@@ -12,9 +12,10 @@ from typing import Any, TypeVar
 import torch
 from omegaconf import DictConfig
 from torch import distributed
+from torch.distributed.elastic.multiprocessing import SignalException
 from torch.distributed.launcher import LaunchConfig, elastic_launch
 
-from crowdkit.errors import InputError
+from crowdkit.errors import InputError, check_choice
 from crowdkit.training.command import show_messages
 
 Result = TypeVar("Result")
@@ -28,11 +29,8 @@ def on_every_device(job: Callable[[DictConfig], Result], cfg: DictConfig) -> Res
     elif devices == 1:
         return job(cfg)
     else:
-        launch = LaunchConfig(
-            1, 1, devices, run_id="crowdkit", rdzv_backend="c10d", rdzv_endpoint="localhost:0", max_restarts=0
-        )
-        outcome = elastic_launch(launch, _as_rank)(job, cfg)[0]
-    if isinstance(outcome, BaseException):
+        outcome = _launch(job, cfg, devices)
+    if isinstance(outcome, InputError):
         raise outcome
     return outcome
 
@@ -66,6 +64,13 @@ def on_first_rank(action: Callable[[], Result]) -> Result:
 
 
 def _device_count(strategy: DictConfig) -> int:
+    for key in strategy:
+        check_choice("A setting of strategy", key, ("accelerator", "devices"))
+    if strategy.devices != "all" and not (isinstance(strategy.devices, int) and strategy.devices > 0):
+        raise InputError(
+            f"strategy.devices is a number of devices, or all, not {strategy.devices}. "
+            "Choose particular GPUs with CUDA_VISIBLE_DEVICES."
+        )
     if strategy.accelerator != "gpu":
         return 1 if strategy.devices == "all" else strategy.devices
     present = torch.accelerator.device_count() if torch.accelerator.is_available() else 0
@@ -77,7 +82,17 @@ def _device_count(strategy: DictConfig) -> int:
     return wanted
 
 
-def _as_rank(job: Callable[[DictConfig], Result], cfg: DictConfig) -> Result | BaseException:
+def _launch(job: Callable[[DictConfig], Result], cfg: DictConfig, devices: int) -> Result | InputError:
+    one_machine = LaunchConfig(
+        1, 1, devices, run_id="crowdkit", rdzv_backend="c10d", rdzv_endpoint="localhost:0", max_restarts=0
+    )
+    try:
+        return elastic_launch(one_machine, _as_rank)(job, cfg)[0]
+    except SignalException as stop:  # the launcher has passed it on, and waited for the ranks to save
+        raise SystemExit(128 + stop.sigval) from None
+
+
+def _as_rank(job: Callable[[DictConfig], Result], cfg: DictConfig) -> Result | InputError:
     """Errors that every rank meets alike are returned, to be reported once and without a traceback."""
     on_gpu = cfg.strategy.accelerator != "cpu" and torch.cuda.is_available()
     if not distributed.is_initialized():
@@ -91,7 +106,7 @@ def _as_rank(job: Callable[[DictConfig], Result], cfg: DictConfig) -> Result | B
         logging.getLogger("crowdkit").setLevel(logging.ERROR)
     try:
         result = job(cfg)
-    except (InputError, SystemExit) as error:
+    except InputError as error:
         return error
     distributed.barrier()  # a rank that leaves early aborts the others
     return result

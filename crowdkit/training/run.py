@@ -10,7 +10,7 @@ from omegaconf import DictConfig
 from tqdm.contrib.logging import logging_redirect_tqdm
 
 from crowdkit.data.base import Data
-from crowdkit.errors import InputError, check_choice
+from crowdkit.errors import InputError
 from crowdkit.inference.hardware import choose_precision
 from crowdkit.inference.weights import Weights
 from crowdkit.tasks.base import Task
@@ -29,7 +29,6 @@ log = logging.getLogger(__name__)
 
 def train_run(cfg: DictConfig) -> dict[str, Any]:
     """Train, choose the weights, score them once, and return what `metrics.json` holds."""
-    _check_settings(cfg)
     folder = open_folder(cfg)
     if folder.metrics.exists():
         log.info("The run in %s is already finished.", folder.path)
@@ -61,22 +60,6 @@ def open_folder(cfg: DictConfig) -> RunFolder:
     if cfg.resume:
         return RunFolder(Path(cfg.resume))
     return on_first_rank(lambda: RunFolder.for_new_run(cfg.out, f"{cfg.model.name}_{cfg.data.name}"))
-
-
-def _check_settings(cfg: DictConfig) -> None:
-    check_choice("select_on", cfg.select_on, ("val", "test", "last"))
-    if cfg.select_on == "test" and not cfg.test:
-        raise InputError("select_on=test scores the test split, which test=false forbids. Use select_on=val.")
-    for key, least in {
-        "max_steps": 1,
-        "validations": 1,
-        "log_every_n_steps": 1,
-        "checkpoint_minutes": 0,
-    }.items():
-        if cfg.trainer[key] is None or cfg.trainer[key] < least:
-            raise InputError(f"trainer.{key} must be at least {least}, not {cfg.trainer[key]}.")
-    if cfg.seed is None or cfg.seed < 0:
-        raise InputError(f"seed must be at least 0, not {cfg.seed}.")
 
 
 def _prepare_data(cfg: DictConfig) -> Data:

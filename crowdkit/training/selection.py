@@ -52,7 +52,8 @@ class Selection(Callback):
             logger.log_pictures(self.split, lambda: task.pictures(records), trainer.global_step)
 
         badness = scores[task.monitor] * (1 if task.lower_is_better else -1)
-        kept = self.keep_last or self.best is None or badness <= self.best
+        eligible = task.has_final_form or trainer.global_step == trainer.max_steps
+        kept = eligible and (self.keep_last or self.best is None or badness <= self.best)
         if kept:
             self.best = badness
             self._save(trainer, task)

@@ -26,7 +26,7 @@ def write_run(folder, *, lr, seed, val, test, init=None):
         "data/subset": False,
         "train/seconds": 90,
     }
-    (folder / "metrics.json").write_text(json.dumps(metrics))
+    (folder / "metrics.json").write_text(json.dumps({k: v for k, v in metrics.items() if v is not None}))
 
 
 def test_ranked_by_validation_with_spread_over_seeds(tmp_path, capsys):
@@ -36,6 +36,7 @@ def test_ranked_by_validation_with_spread_over_seeds(tmp_path, capsys):
         write_run(tmp_path / f"sweep/{n}", lr=lr, seed=n % 2, val=val, test=test)
     write_run(tmp_path / "sweep/dead", lr=0.3, seed=0, val=1, test=1)
     (tmp_path / "sweep/dead/metrics.json").unlink()
+    write_run(tmp_path / "sweep/trial", lr=0.2, seed=0, val=70.0, test=None)
     assert main(["report", str(tmp_path / "sweep"), str(tmp_path / "sweep/0")]) == 0
 
     output = capsys.readouterr()

@@ -53,10 +53,12 @@ def test_folders_and_tables_give_the_same_records(tmp_path):
         "Hall;ann;crops/ann/hall/1.png",
     ]
     (tmp_path / "labels.csv").write_text("\r\n".join([*rows, "door; Ann ;crops/ann/door/1.png"]))
-    expected = [(0, 0), (0, 1), (1, 0)]
-    assert labels(identities.read(tmp_path / "crops", camera_folders=True).train) == expected
+    expected = labels(identities.read(tmp_path / "crops", camera_folders=True).train)
+    (ann, door), (still_ann, hall), (bo, same_door) = expected
+    assert ann == still_ann != bo
+    assert door == same_door != hall
     assert labels(identities.read(tmp_path / "labels.csv").train) == expected
-    assert labels(identities.read(tmp_path / "crops").train) == [(0, None), (0, None), (1, None)]
+    assert labels(identities.read(tmp_path / "crops").train) == [(ann, None), (ann, None), (bo, None)]
 
 
 @pytest.mark.parametrize(
@@ -82,17 +84,37 @@ def test_splits_share_no_person_and_every_query_has_a_match(people, known_camera
         for identity, cameras in enumerate(people)
         for n, camera in enumerate(cameras)
     ]
+    records += [
+        Record(Path(f"{i}_{n}"), identity=i, camera=n // 2 if known_cameras else None)
+        for i in range(20, 40)
+        for n in range(3)
+    ]
     splits = hold_out_people(Splits(records), val_fraction=0.1, test_fraction=0.2).named().values()
     assert sum(map(len, splits)) == len(records)
-    assert sum(len({record.identity for record in split}) for split in splits) == len(people)
+    assert sum(len({record.identity for record in split}) for split in splits) == len(people) + 20
     for split in splits:
         for query in (record for record in split if record.is_query):
             matches = [r for r in split if r.identity == query.identity and not r.is_query]
             assert any(match.camera is None or match.camera != query.camera for match in matches)
 
 
+@given(st.integers(8, 100), st.integers(1, 100))
+def test_more_people_never_move_a_trained_one_into_the_test_split(count, added):
+    before, after = (
+        hold_out_people(
+            Splits(
+                [Record(Path(f"{i}_{n}"), identity=i) for i in range(first, 100 + count) for n in range(2)]
+            ),
+            val_fraction=0.1,
+            test_fraction=0.2,
+        )
+        for first in (100, 100 - added)
+    )
+    assert not {record.identity for record in before.train} & {r.identity for r in after.test}
+
+
 def test_each_rank_gets_whole_identities_even_from_single_images(tmp_path):
-    write_images(tmp_path, [f"{person}/{n}.png" for person in range(10) for n in range(1 + person % 6)])
+    write_images(tmp_path, [f"{person}/{n}.png" for person in range(20) for n in range(1 + person % 6)])
     data = own_data(tmp_path, "data.batch_size=16", "data.height=32", "data.width=32")
     for step in range(5):
         whole, halves = data.training_batches(0, 1)[step], [data.training_batches(r, 2)[step] for r in (0, 1)]
@@ -108,9 +130,9 @@ def test_each_rank_gets_whole_identities_even_from_single_images(tmp_path):
 
 
 def test_fewer_identities_than_a_batch_holds(tmp_path):
-    write_images(tmp_path, [f"{person}/{n}.png" for person in range(7) for n in range(2)])
+    write_images(tmp_path, [f"{person}/{n}.png" for person in range(3) for n in range(2)])
     with pytest.raises(InputError, match=r"only 3 are left.*data\.batch_size=12"):
-        own_data(tmp_path).training_batches(0, 1)
+        own_data(tmp_path, "data.val_fraction=0", "data.test_fraction=0").training_batches(0, 1)
 
 
 @given(st.integers(0, 10**6))

@@ -1,6 +1,8 @@
 """Through real processes, as users run them."""
 
 import json
+import os
+import signal
 import struct
 
 import pytest
@@ -88,3 +90,16 @@ def test_two_processes_train_as_one_does(tmp_path):
     run_training(*settings, "strategy=cpu", f"out={tmp_path}/one")
     one, two = (torch.load(tmp_path / name / "last.ckpt")["state_dict"] for name in ("one", "two"))
     torch.testing.assert_close(two, one, atol=1e-5, rtol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("setting", "number"), [("data.workers=1", signal.SIGTERM), ("strategy=ddp_cpu", signal.SIGINT)]
+)
+def test_a_signal_to_the_whole_process_group_saves_the_run(tmp_path, tiny, setting, number):
+    arguments = [*tiny, setting, "trainer.max_steps=1000000", "out=run"]
+    process = start_command("crowdkit.train", *arguments, cwd=tmp_path, start_new_session=True)
+    next(line for line in process.stdout if "Estimate" in line)
+    os.killpg(process.pid, number)
+    status, output = finish(process)
+    assert (status, "resume=run" in output, "Traceback" in output) == (128 + number, True, False), output
+    assert torch.load(tmp_path / "run/last.ckpt")["global_step"] > 0

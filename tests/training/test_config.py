@@ -5,18 +5,18 @@ from crowdkit.errors import InputError
 from crowdkit.training.assembly import construct
 from crowdkit.training.config import (
     CONF,
-    check_fit,
     compose_config,
     options,
     options_of_kind,
     parse_overrides,
 )
+from crowdkit.training.consistency import check_training
 
 
 @pytest.mark.parametrize("experiment", options("experiment"))
 def test_every_experiment_composes(experiment):
     cfg = compose_config("train", [f"experiment={experiment}"])
-    check_fit(cfg)
+    check_training(cfg)
     OmegaConf.to_container(cfg, resolve=True, throw_on_missing=True)
     assert cfg.recipe == experiment
     construct(cfg.optim)
@@ -27,7 +27,7 @@ def test_every_fitting_pair_has_a_length(model):
     kind = compose_config("train", [f"model={model}"]).model.fits.data
     for data in options_of_kind("data", kind):
         cfg = compose_config("train", [f"model={model}", f"data={data}"])
-        check_fit(cfg)
+        check_training(cfg)
         assert cfg.trainer.max_steps > 0
 
 
@@ -40,7 +40,7 @@ def test_every_value_of_every_sweep_composes(sweep):
             for v in axis.sweep_string_iterator()
         ]
         for cfg in jobs:
-            check_fit(cfg)
+            check_training(cfg)
             assert cfg.sweep_name == sweep
         assert len({OmegaConf.to_yaml(cfg) for cfg in jobs}) == len(jobs) > 1
 
@@ -63,6 +63,10 @@ def test_any_timm_name_is_a_backbone():
         (["trainer.max_step=10"], "closest: trainer.max_steps"),
         (["batch_size=10"], "closest: data.batch_size"),
         (["trainer.max_steps=many"], "needs a value like"),
+        (["model.threshold=auto"], "needs a number"),
+        (["+trainer.devices=2"], "Choose from: max_steps"),
+        (["trainer.precision=bf16"], "Choose from: .*bfloat16"),
+        (["experiment=paper/pcb_market1501", "loss.triplet_weight=1"], "data.images_per_identity=4"),
         (["test=no"], "needs a value like"),
         (["data.root=my (old) photos"], "quote"),
         (["model=p2pnet", "loss=bayesian"], "loss=hungarian"),
@@ -72,4 +76,4 @@ def test_any_timm_name_is_a_backbone():
 )
 def test_mistakes_get_a_valid_choice(arguments, message):
     with pytest.raises(InputError, match=message):
-        check_fit(compose_config("train", arguments))
+        check_training(compose_config("train", arguments))

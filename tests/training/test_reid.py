@@ -65,6 +65,13 @@ def test_each_stage_of_refinement_changes_only_its_own_layers():
     assert changes.by_step == [rest, {"pooling"}, {"pooling"}, rest | {"pooling"}]
 
 
+def test_weights_from_before_the_refinement_are_never_kept(tmp_path, monkeypatch):
+    worsening = ({"map": 1 / n, "rank1": 0} for n in range(1, 9))
+    monkeypatch.setattr("crowdkit.tasks.reid.ReidTask.score", lambda *_: next(worsening))
+    staged = ["model.stages=[0.5,0.5]", "trainer.validations=4", "test=false"]
+    assert run_training("model=pcb_rpp", *TINY_PEOPLE, *staged, f"out={tmp_path}")["step"] == 3
+
+
 def test_fine_tuning_on_other_people_keeps_all_but_the_classifier(tmp_path, tiny):
     run_training("model=reid_baseline", *TINY_PEOPLE, f"out={tmp_path}/a")
     other = ["data.reader.identities=30", "optim.lr=0.0", "seed=1", f"init={tmp_path}/a", f"out={tmp_path}/b"]
@@ -72,5 +79,12 @@ def test_fine_tuning_on_other_people_keeps_all_but_the_classifier(tmp_path, tiny
     first, second = (Weights.open(tmp_path / name) for name in "ab")
     assert second.network["identities"] > first.network["identities"]
     assert torch.equal(first.tensors["head.neck.weight"], second.tensors["head.neck.weight"])
+    choices = [[], ["descriptor=f_t", "distance=euclidean"]]
+    usual, other = (
+        run_evaluation(f"weights={tmp_path}/a", *TINY_PEOPLE[:3], *c, f"out={tmp_path}/e{len(c)}")
+        for c in choices
+    )
+    assert (usual["distance"], other["distance"]) == ("cosine", "euclidean")
+    assert usual["test/map"] != other["test/map"]
     with pytest.raises(InputError, match="data=market1501"):
         run_evaluation(f"weights={tmp_path}/a", tiny[-2], f"out={tmp_path}/c")

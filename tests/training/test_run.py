@@ -36,6 +36,8 @@ def test_training_evaluation_and_users_get_the_same_counts(tmp_path, tiny, model
 
     again = run_evaluation(f"weights={run}/weights.safetensors", tiny[-2], f"out={tmp_path}/again")
     assert {key: metrics[key] for key in again} == again
+    native = run_evaluation(f"weights={run}", tiny[-2], "data.resize.factor=1.0", f"out={tmp_path}/native")
+    assert native["resize"] == "native size"
     counter = crowdkit.load(run / "weights.safetensors", precision="float32")
     rows = read_rows(tmp_path / "again/test/counts.csv")
     images = tmp_path / "ShanghaiTech/part_A/test_data/images"
@@ -142,6 +144,8 @@ def test_init_starts_from_the_weights(tmp_path, tiny):
     assert torch.equal(first["neck.output.weight"], second["neck.output.weight"])
     with pytest.raises(InputError, match="for another network"):
         run_training("model=uot", *tiny, start, f"out={tmp_path}/c")
+    with pytest.raises(InputError, match="offset_scale=100"):
+        run_training(*tiny, start, "model.network.offset_scale=8", f"out={tmp_path}/c")
 
 
 def test_non_finite_loss_names_the_batch(tmp_path, tiny):

@@ -15,7 +15,7 @@ data:
   batch_size: 8
   crop_size: 192
   scale: [0.7, 1.3]
-  min_overlap: null # on crops this small, the 30% rule would add many heads from outside
+  min_overlap: null
 
 trainer:
   max_steps: 7500

@@ -4,8 +4,8 @@
 # Departures from the official code (docs/p2pnet.md gives the reasons):
 # - The point loss is applied, as the paper says; loss.point_weight=0 is the code's behaviour.
 # - The weights are chosen on held-out training images; select_on=test is the paper's protocol.
-# - Each crop has its own scale and flip, and an image smaller than the crop is padded.
-# - Evaluation pads to a multiple of 16, not 128, and ignores the cells in the padding.
+# - Each crop has its own scale (area or cubic, not bilinear) and flip; an image smaller than the crop is padded.
+# - Evaluation pads to a multiple of 16, not 128, ignores the cells in the padding, and tiles large images.
 defaults:
   - override /model: p2pnet
   - override /data: sha

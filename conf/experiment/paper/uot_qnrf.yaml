@@ -19,6 +19,7 @@ recipe: paper/uot_qnrf
 data:
   batch_size: 1
   scale: [1.0, 1.0]
+  min_overlap: 0.3
   even_coverage: false
   photometry: { colour: 0.0, grey: 0.0 }
 

@@ -1,5 +1,7 @@
 """The user's own person crops: a folder per person, or a CSV file."""
 
+import hashlib
+import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -29,16 +31,16 @@ def read(root: str | Path, camera_folders: bool = False) -> Splits:
             "Set data.root= to a folder that holds one folder of images per person, or to a CSV file "
             "with the columns image, identity and optionally camera."
         )
-    people, cameras = (_numbered({label[column] for label in labels}) for column in (1, 2))
     records = [
-        Record(image, identity=people[person], camera=cameras[camera] if camera else None)
+        Record(image, identity=_number(person), camera=_number(camera) if camera else None)
         for image, person, camera in sorted(labels)
     ]
     return Splits(train=records)
 
 
-def _numbered(names: set) -> dict[str, int]:
-    return {name: number for number, name in enumerate(sorted(names))}
+def _number(name: str) -> int:
+    """The same for a name whichever other names there are, which keeps the splits stable."""
+    return int.from_bytes(hashlib.sha256(os.fsencode(name)).digest()[:7])
 
 
 def _from_folders(root: Path, camera_folders: bool) -> Iterator[Label]:

@@ -47,4 +47,5 @@ def last_map_backbone(name: str, *, pretrained: bool, last_stride: int) -> Backb
     backbone = Backbone(name, (32,), pretrained=pretrained)
     if last_stride == 1:
         stop_downsampling(next(block for block, stride in backbone.blocks() if stride == 32))
+        backbone.blocks()  # refuses one that downsamples in some other way, and no longer runs
     return backbone
