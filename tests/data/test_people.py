@@ -52,7 +52,7 @@ def test_folders_and_tables_give_the_same_records(tmp_path):
         "",
         "Hall;ann;crops/ann/hall/1.png",
     ]
-    (tmp_path / "labels.csv").write_text("\r\n".join([*rows, "door; Ann ;crops/ann/door/1.png"]))
+    (tmp_path / "labels.csv").write_text("\r\n".join([*rows, "\uff44oor.; Ann ;crops/ann/door/1.png"]))
     expected = labels(identities.read(tmp_path / "crops", camera_folders=True).train)
     (ann, door), (still_ann, hall), (bo, same_door) = expected
     assert ann == still_ann != bo

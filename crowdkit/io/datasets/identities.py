@@ -1,7 +1,7 @@
 """The user's own person crops: a folder per person, or a CSV file."""
 
 import hashlib
-import os
+import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -40,7 +40,7 @@ def read(root: str | Path, camera_folders: bool = False) -> Splits:
 
 def _number(name: str) -> int:
     """The same for a name whichever other names there are, which keeps the splits stable."""
-    return int.from_bytes(hashlib.sha256(os.fsencode(name)).digest()[:7])
+    return int.from_bytes(hashlib.sha256(name.encode(errors="surrogateescape")).digest()[:7])
 
 
 def _from_folders(root: Path, camera_folders: bool) -> Iterator[Label]:
@@ -72,4 +72,4 @@ def _from_table(path: Path) -> Iterator[Label]:
 
 
 def _canonical(name: str) -> str:
-    return " ".join(name.casefold().split())
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split()).rstrip(".")
