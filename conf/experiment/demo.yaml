@@ -4,6 +4,7 @@ defaults:
   - override /model: p2pnet
   - override /data: toy_crowd
   - override /backbone: resnet18
+  - override /loss: hungarian_absolute
   - override /optim: adamw_light
 
 recipe: demo
@@ -19,4 +20,4 @@ data:
 
 trainer:
   max_steps: 400
-  validations: 2
+  validations: 1

@@ -90,6 +90,13 @@ def find_runs(folders: Sequence[Path]) -> tuple[list[Run], list[Path]]:
 def group_runs(runs: Sequence[Run]) -> list[Group]:
     keys = dict.fromkeys(key for run in runs for key in run.settings if not is_under(key, _NOT_COMPARED))
     differing = [key for key in keys if len({_shown(run, key) for run in runs}) > 1]
+    # Where the loss or the model differs, a setting that only one of them has adds nothing to its name.
+    swapped = [key.partition(".")[0] for key in differing if key.endswith(("._target_", ".name"))]
+    differing = [
+        key
+        for key in differing
+        if not is_under(key, swapped) or len({_shown(run, key) for run in runs if key in run.settings}) > 1
+    ]
     groups: dict[tuple[str, ...], dict[int, Run]] = defaultdict(dict)
     for run in sorted(runs, key=lambda run: len(run.metrics)):  # of a repeated seed, the one with test scores
         groups[tuple(_shown(run, key) for key in differing)][run.settings["seed"]] = run

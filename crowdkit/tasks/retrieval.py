@@ -41,7 +41,7 @@ class Retrieval:
         some = slice(None, None, 1 + len(self.queries) // CALIBRATION_QUERIES)
         distances = np.concatenate(list(distance_blocks(self.query_vectors[some], self.gallery_vectors)))
         strangers = distances[self.query_ids[some, None] != self.gallery_ids]
-        return 1 - float(np.quantile(strangers, FALSE_ACCEPT_RATE)) if len(strangers) else None
+        return round(1 - float(np.quantile(strangers, FALSE_ACCEPT_RATE)), 4) if len(strangers) else None
 
     def queries_by_difficulty(self) -> list[int]:
         """The queries that have a true match, by the rank of the first and then of the last."""

@@ -3,11 +3,13 @@
 import logging
 import sys
 import time
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 from lightning import Callback, LightningModule, Trainer
 from torchmetrics import MeanMetric
 from tqdm import tqdm
+from tqdm.contrib.logging import logging_redirect_tqdm
 
 from crowdkit.training.loggers import Logger
 
@@ -80,6 +82,11 @@ class Progress(Callback):
             self.estimated = True
             pace = elapsed / steps_timed
             log.info("Estimate:  %s at %.3g s a step, plus validation", _duration(pace * steps_left), pace)
+
+
+def messages_above_the_bar() -> AbstractContextManager:
+    """In a log file the bar is a line a minute, and needs no redrawing."""
+    return logging_redirect_tqdm([logging.getLogger("crowdkit")]) if sys.stderr.isatty() else nullcontext()
 
 
 def _duration(seconds: float) -> str:

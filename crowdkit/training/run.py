@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from omegaconf import DictConfig
-from tqdm.contrib.logging import logging_redirect_tqdm
 
 from crowdkit.data.base import Data
 from crowdkit.errors import InputError
@@ -20,7 +19,7 @@ from crowdkit.training.config import options
 from crowdkit.training.evaluation import circumstances, conclude, score_split, task_from
 from crowdkit.training.loggers import CsvLogger, Logger
 from crowdkit.training.processes import is_first_rank, on_first_rank
-from crowdkit.training.progress import Progress
+from crowdkit.training.progress import Progress, messages_above_the_bar
 from crowdkit.training.run_folder import RunFolder
 from crowdkit.training.selection import Selection
 
@@ -119,7 +118,7 @@ def _fit(cfg: DictConfig, folder: RunFolder, task: Task, data: Data, loggers: li
     if device.type == "cpu":
         _suggest_cpu_recipe(cfg)
     try:
-        with logging_redirect_tqdm([logging.getLogger("crowdkit")]):
+        with messages_above_the_bar():
             trainer.fit(task, data, ckpt_path=folder.checkpoint if folder.checkpoint.exists() else None)
     finally:
         checkpoints.restore_signals()
