@@ -19,7 +19,9 @@ class Record:
     """One image and its labels.
 
     Attributes:
-        points: [N, 2] float32 head positions, or None where there are no such labels.
+        points: [N, 2] float32 positions of heads or objects, or None where there are no such labels.
+        boxes: [K, 4] float32 boxes (x1, y1, x2, y2) around examples of those objects.
+        category: What the objects are. An image has a record for each category that is labelled in it.
         identity: Whom a person crop shows.
         camera: Where it was taken, if that is known.
         is_query: In a split for retrieval, whether it is searched for; the other records are the gallery.
@@ -27,6 +29,8 @@ class Record:
 
     path: Path
     points: np.ndarray | None = None
+    boxes: np.ndarray | None = None
+    category: str = ""
     identity: int = -1
     camera: int | None = None
     is_query: bool = False
@@ -51,6 +55,7 @@ class Splits:
     Attributes:
         published_sizes: Images per split in the whole dataset, so that a subset can be recognised.
         submission: The benchmark that scores the withheld test labels, if there is one.
+        subsets: The file names in parts of a split that are scored apart too, by names such as "val_coco".
     """
 
     train: list[Record]
@@ -58,6 +63,7 @@ class Splits:
     test: list[Record] = field(default_factory=list)
     published_sizes: dict[str, int] = field(default_factory=dict)
     submission: str | None = None
+    subsets: dict[str, frozenset[str]] = field(default_factory=dict)
 
     @property
     def has_test_labels(self) -> bool:
