@@ -1,0 +1,65 @@
+"""Faults in a dataset. Reading stops at the first, except under `listing_faults`, which gathers them all."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from pathlib import Path
+from typing import TypeVar
+
+from crowdkit.errors import InputError
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_listed: ContextVar[list[str] | None] = ContextVar("faults", default=None)
+
+
+@contextmanager
+def listing_faults() -> Iterator[list[str]]:
+    """Within this, readers leave out what they cannot use, and say why in the list that it yields."""
+    faults: list[str] = []
+    token = _listed.set(faults)
+    try:
+        yield faults
+    finally:
+        _listed.reset(token)
+
+
+def refuse(error: InputError) -> None:
+    """Raise the error, unless faults are being listed."""
+    if (faults := _listed.get()) is None:
+        raise error
+    faults.append(str(error))
+
+
+def read_each(read: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+    """Read every item, refusing each that raises an InputError."""
+    results = []
+    for item in items:
+        try:
+            results.append(read(item))
+        except InputError as error:
+            refuse(error)
+    return results
+
+
+def images_at_hand(names: Iterable[str], images: dict[str, Path], listing: Path) -> list[Path]:
+    """The images that a benchmark lists. A subset is accepted, so an absent one never stops the reading."""
+    names = list(names)
+    if (faults := _listed.get()) is not None:
+        faults += [
+            f"{listing} lists the image {name}, which is missing." for name in names if name not in images
+        ]
+    return [images[name] for name in names if name in images]
+
+
+@contextmanager
+def parsing(path: Path, form: str) -> Iterator[None]:
+    """Turn what goes wrong while taking a file apart into a message that names the file."""
+    try:
+        yield
+    except InputError:
+        raise
+    except (OSError, SyntaxError, ValueError, LookupError, TypeError, AttributeError) as error:
+        cause = f"{error} is missing" if isinstance(error, KeyError) else error
+        raise InputError(f"Cannot read {path} as {form}: {cause}") from error

@@ -1,0 +1,1 @@
+"""One module per label format: `recognises(path)`, and `read(path)`, which returns `ImageLabels`."""
