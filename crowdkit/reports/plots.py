@@ -1,8 +1,13 @@
 """Charts, returned as RGB arrays."""
 
+from collections.abc import Mapping, Sequence
+
 import numpy as np
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from crowdkit.io.names import printable
 
 
 def plot_counts(predicted: np.ndarray, true: np.ndarray) -> np.ndarray:
@@ -14,6 +19,27 @@ def plot_counts(predicted: np.ndarray, true: np.ndarray) -> np.ndarray:
     axes.scatter(true, predicted, s=14, alpha=0.7, clip_on=False)
     axes.set(xlim=limits, ylim=limits, xlabel="True count", ylabel="Predicted count", aspect="equal")
     axes.set_title(f"{len(true)} images, MAE {abs(predicted - true).mean():.1f}")
+    return render(figure)
+
+
+def plot_over_time(
+    seconds: Sequence[float], total: Sequence[float], zones: Mapping[str, Sequence[float]], label: str
+) -> np.ndarray:
+    """The count in each sampled frame of a video, and in each of its named zones."""
+    figure = Figure(figsize=(9, 4.2), dpi=130, layout="constrained")
+    axes = figure.subplots()
+    unit, length = ("Hours", 3600) if seconds[-1] > 3 * 3600 else ("Minutes", 60)
+    unit, length = (unit, length) if seconds[-1] > 300 else ("Seconds", 1)
+    times, marker = np.divide(seconds, length), "." if len(seconds) <= 100 else ""
+    lines = axes.plot(times, total, color="black", marker=marker)
+    for counts in zones.values():
+        lines += axes.plot(times, counts, marker=marker)
+    axes.set(xlabel=unit, ylabel=label, ylim=(0, 1.08 * max(1, max(total))))
+    axes.yaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10]))
+    axes.grid(alpha=0.3)
+    if zones:
+        names = ["whole frame", *map(_literal, zones)]
+        figure.legend(lines, names, loc="outside right upper", frameon=False)
     return render(figure)
 
 
@@ -37,7 +63,7 @@ def plot_curves(curves: dict[str, list[dict[int, float]]], label: str) -> np.nda
     for index, (name, runs) in enumerate(curves.items()):
         style = {"color": f"C{index}", "linestyle": ["-", "--", ":"][index // 10 % 3], "marker": "."}
         for number, curve in enumerate(runs):
-            shown = name.replace("$", r"\$") if number == 0 else None  # dollars would start a formula
+            shown = _literal(name) if number == 0 else None
             axes.plot(list(curve), list(curve.values()), label=shown, **style)  # type: ignore[arg-type]
     axes.set(xlabel="Step", ylabel=label)
     axes.grid(alpha=0.3)
@@ -49,3 +75,7 @@ def render(figure: Figure) -> np.ndarray:
     canvas = FigureCanvasAgg(figure)
     canvas.draw()
     return np.array(canvas.buffer_rgba())[..., :3]
+
+
+def _literal(text: str) -> str:
+    return printable(text).replace("$", r"\$")  # dollars would start a formula

@@ -1,26 +1,116 @@
+import struct
+
+import cv2
 import numpy as np
 import pytest
 from PIL import ExifTags, Image
 
 from crowdkit.errors import InputError
+from crowdkit.io import images
 from crowdkit.io.files import replacing
 from crowdkit.io.images import check_image, image_size, read_image
 
 PIXELS = np.random.default_rng(0).integers(256, size=(40, 60, 3), dtype=np.uint8)
 
 
-def test_exif_rotation_is_applied(tmp_path):
+def exif_of(orientation):
     exif = Image.Exif()
-    exif[ExifTags.Base.Orientation] = 6
-    Image.fromarray(PIXELS).save(tmp_path / "turned.png", exif=exif)
-    np.testing.assert_array_equal(read_image(tmp_path / "turned.png"), np.rot90(PIXELS, -1))
-    assert image_size(tmp_path / "turned.png") == (40, 60)
+    exif[ExifTags.Base.Orientation] = orientation
+    return exif
 
 
-@pytest.mark.parametrize("grey", [PIXELS[..., 0], PIXELS[..., 0].astype(np.uint16) * 257])
-def test_grey_of_either_depth_becomes_rgb(tmp_path, grey):
-    Image.fromarray(grey).save(tmp_path / "grey.png")
-    np.testing.assert_array_equal(read_image(tmp_path / "grey.png"), PIXELS[..., [0, 0, 0]])
+@pytest.fixture(autouse=True)
+def several_bands(monkeypatch):
+    monkeypatch.setattr(images, "BAND_PIXELS", 420)
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+@pytest.mark.parametrize(
+    ("suffix", "options"),
+    [(".png", {}), (".webp", {"lossless": True}), (".tif", {}), (".tif", {"compression": "tiff_lzw"})],
+)
+def test_exif_orientation_is_applied(tmp_path, suffix, options, orientation):
+    path = tmp_path / f"turned{suffix}"
+    mirrored = PIXELS[:, ::-1] if orientation in (2, 4, 5, 7) else PIXELS
+    expected = np.rot90(mirrored, [0, 0, 2, 2, 1, 3, 3, 1][orientation - 1])
+    Image.fromarray(PIXELS).save(path, exif=exif_of(orientation), **options)
+    np.testing.assert_array_equal(read_image(path), expected)
+    assert image_size(path) == expected.shape[1::-1]
+    with Image.open(path) as image:
+        np.testing.assert_array_equal(read_image(image), expected)
+
+
+def test_a_turned_jpeg_under_another_suffix(tmp_path):
+    Image.fromarray(PIXELS).save(path := tmp_path / "photo.png", "JPEG", exif=exif_of(6))
+    with Image.open(path) as image:
+        np.testing.assert_array_equal(read_image(path), np.rot90(np.asarray(image), -1))
+
+
+@pytest.mark.parametrize(
+    ("white", "dtype"),
+    [(255, "u1"), (65535, "u2"), (65535, ">u2"), (4095, "u2"), (65535, "i4"), (1, "f4"), (255, "f4")],
+)
+def test_grey_of_any_depth_becomes_rgb(tmp_path, white, dtype):
+    Image.fromarray((PIXELS[..., 0] * (white / 255)).astype(dtype)).save(tmp_path / "grey.tif")
+    np.testing.assert_array_equal(read_image(tmp_path / "grey.tif"), PIXELS[..., [0, 0, 0]])
+
+
+def test_missing_values_do_not_darken_a_float_image():
+    image = Image.fromarray(np.float32([[np.nan, np.inf, -9999, 0.2]]))
+    assert read_image(image)[0, :, 0].tolist() == [0, 255, 0, 51]
+
+
+@pytest.mark.parametrize("suffix", [".png", ".tif"])
+@pytest.mark.parametrize("white", [1023, 4095, 65535])
+def test_deep_colour(tmp_path, suffix, white):
+    cv2.imwrite(path := tmp_path / f"deep{suffix}", (PIXELS[..., ::-1] * (white / 255)).astype(np.uint16))
+    np.testing.assert_array_equal(read_image(path), PIXELS)
+
+
+def test_cmyk(tmp_path):
+    Image.fromarray(PIXELS).convert("CMYK").save(tmp_path / "print.tif")
+    np.testing.assert_array_equal(read_image(tmp_path / "print.tif"), PIXELS)
+
+
+def test_transparent_pixels_lie_on_white(tmp_path):
+    alpha = PIXELS[::-1, :, :1]
+    Image.fromarray(np.dstack([PIXELS, alpha])).save(tmp_path / "alpha.png")
+    expected = PIXELS * (alpha / 255) + (255 - alpha)
+    np.testing.assert_allclose(read_image(tmp_path / "alpha.png"), expected, atol=1)
+
+    indexed = Image.fromarray(PIXELS).quantize(4)
+    indexed.save(tmp_path / "palette.png", transparency=2)
+    expected = np.where(np.asarray(indexed)[..., None] == 2, 255, indexed.convert("RGB"))
+    np.testing.assert_array_equal(read_image(tmp_path / "palette.png"), expected)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("suffix", [".jpg", ".png", ".tif"])
+def test_pillows_limit_neither_applies_nor_changes(tmp_path, monkeypatch, suffix):
+    Image.fromarray(PIXELS).save(path := tmp_path / f"large{suffix}")
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 500)
+    assert read_image(path).shape == PIXELS.shape
+    assert Image.MAX_IMAGE_PIXELS == 500
+
+
+def test_the_limit_is_applied_to_the_header(tmp_path):
+    Image.fromarray(PIXELS).save(path := tmp_path / "huge.jpg")
+    small = path.read_bytes()
+    path.write_bytes(small.replace(struct.pack(">HH", 40, 60), struct.pack(">HH", 20000, 25000), 1))
+    assert image_size(path) == (25000, 20000)
+    path.write_bytes(small.replace(struct.pack(">HH", 40, 60), struct.pack(">HH", 20000, 25001), 1))
+    with pytest.raises(InputError, match=r"huge\.jpg.*25001 x 20000.*500 megapixels"):
+        read_image(path)
+
+
+@pytest.mark.filterwarnings("ignore:.*(EXIF|Truncated)")
+@pytest.mark.parametrize("suffix", [".jpg", ".png", ".tif", ".webp"])
+@pytest.mark.parametrize("length", [0, 5, 20, 100, 1000])
+def test_a_file_that_is_cut_short_is_named(tmp_path, suffix, length):
+    Image.fromarray(PIXELS).save(path := tmp_path / f"cut{suffix}")
+    path.write_bytes(path.read_bytes()[:length])
+    with pytest.raises(InputError, match=path.name):
+        read_image(path)
 
 
 def test_truncated_jpeg_is_named(tmp_path):
