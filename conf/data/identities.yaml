@@ -1,5 +1,5 @@
 defaults:
-  - kind/people
+  - kind: people
 
 name: identities
 root: ${oc.env:CROWDKIT_DATA,data}/identities # a folder per person, or a CSV of image,identity[,camera]

@@ -1,5 +1,5 @@
 defaults:
-  - kind/people
+  - kind: people
 
 name: market1501
 root: ${oc.env:CROWDKIT_DATA,data}/Market-1501-v15.09.15

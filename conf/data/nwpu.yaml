@@ -1,5 +1,5 @@
 defaults:
-  - kind/crowd
+  - kind: crowd
 
 name: nwpu
 root: ${oc.env:CROWDKIT_DATA,data}/NWPU-Crowd

@@ -1,5 +1,5 @@
 defaults:
-  - kind/crowd
+  - kind: crowd
 
 name: qnrf
 root: ${oc.env:CROWDKIT_DATA,data}/UCF-QNRF

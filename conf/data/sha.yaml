@@ -1,5 +1,5 @@
 defaults:
-  - kind/crowd
+  - kind: crowd
 
 name: sha
 root: ${oc.env:CROWDKIT_DATA,data}/ShanghaiTech

@@ -1,5 +1,5 @@
 defaults:
-  - kind/crowd
+  - kind: crowd
 
 name: shb
 root: ${oc.env:CROWDKIT_DATA,data}/ShanghaiTech

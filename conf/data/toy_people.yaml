@@ -1,5 +1,5 @@
 defaults:
-  - kind/people
+  - kind: people
 
 name: toy_people
 reader:

@@ -1,5 +1,5 @@
 defaults:
-  - kind/crowd
+  - kind: crowd
 
 name: ucf50
 root: ${oc.env:CROWDKIT_DATA,data}/UCF_CC_50

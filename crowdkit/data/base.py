@@ -56,13 +56,16 @@ class Data(LightningDataModule, ABC):
         """The settings of a network that follow from its training data."""
         return {}
 
+    def suit(self, network: Any) -> None:
+        """Take over what training batches must know of the network that they are for."""
+
     def prepare(self, *, test: bool) -> None:
         """Find a damaged file or a bad setting now, not when a run of hours reaches it."""
         self.training_batches(rank=0, world_size=rank_count())
         self.check_images("val", *["test"] * test)
 
     def check_images(self, *splits: str) -> None:
-        paths = [record.path for split in splits for record in self.splits.named()[split]]
+        paths = dict.fromkeys(record.path for split in splits for record in self.splits.named()[split])
         with ThreadPoolExecutor(4) as pool:
             list(pool.map(check_image, paths))
 

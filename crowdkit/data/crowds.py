@@ -33,6 +33,7 @@ class CrowdBatch(NamedTuple):
 class WholeImage(NamedTuple):
     number: int  # its place in the split
     pixels: np.ndarray
+    boxes: np.ndarray | None
 
 
 class CrowdData(Data):
@@ -127,4 +128,5 @@ class WholeImages(Dataset[WholeImage]):
         return len(self.indices)
 
     def __getitem__(self, item: int) -> WholeImage:
-        return WholeImage(self.indices[item], read_image(self.records[self.indices[item]].path))
+        record = self.records[number := self.indices[item]]
+        return WholeImage(number, read_image(record.path), record.boxes)

@@ -1,14 +1,13 @@
 """The splits that a run uses: validation held out, and no image on both sides of a comparison."""
 
-import hashlib
 import logging
 from dataclasses import replace
-from functools import cache
 from typing import TypeVar
 
 import numpy as np
 
 from crowdkit.errors import check_fraction
+from crowdkit.io.copies import find_copies
 from crowdkit.io.records import Record, Splits
 
 Item = TypeVar("Item")
@@ -25,12 +24,13 @@ def hold_out(splits: Splits, fraction: float) -> Splits:
     check_fraction(val_fraction=fraction)
     if splits.val or not fraction:
         return splits
-    by_count = sorted(splits.train, key=lambda record: len(record.heads))
+    counts = {record.path: len(record.heads) for record in splits.train}  # an image may have several records
+    by_count = sorted(counts, key=counts.__getitem__)
     held = set(evenly_spaced(by_count, min(max(1, round(fraction * len(by_count))), len(by_count) - 1)))
     return replace(
         splits,
-        train=[record for record in splits.train if record not in held],
-        val=[record for record in splits.train if record in held],
+        train=[record for record in splits.train if record.path not in held],
+        val=[record for record in splits.train if record.path in held],
     )
 
 
@@ -42,22 +42,11 @@ def evenly_spaced(items: list[Item], count: int) -> list[Item]:
 def without_shared_images(splits: Splits) -> Splits:
     """Leave copies of test images out of training and validation, and those of validation out of training."""
 
-    @cache
-    def digest(record: Record) -> bytes:
-        return hashlib.sha256(record.path.read_bytes()).digest()
-
     def without(records: list[Record], others: list[Record]) -> list[Record]:
-        by_length: dict[int, list[Record]] = {}  # only files of equal length are worth reading
-        for other in others:
-            by_length.setdefault(other.path.stat().st_size, []).append(other)
-        kept = []
-        for record in records:
-            candidates = by_length.get(record.path.stat().st_size, [])
-            if twin := next((other for other in candidates if digest(other) == digest(record)), None):
-                log.info("Leaving out %s: it is the same file as %s.", record.path, twin.path)
-            else:
-                kept.append(record)
-        return kept
+        copies = find_copies(records, others)
+        for copy, twin in copies.items():
+            log.info("Leaving out %s: it is the same file as %s.", copy, twin)
+        return [record for record in records if record.path not in copies]
 
     val = without(splits.val, splits.test)
     return replace(splits, train=without(splits.train, splits.test + val), val=val)

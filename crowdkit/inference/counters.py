@@ -8,8 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from crowdkit.errors import InputError
-from crowdkit.inference.predictor import Predictor, stack_images
+from crowdkit.inference.predictor import Predictor, check_finite, stack_images
 from crowdkit.inference.resizing import Resize
 from crowdkit.inference.tiling import tiled_maps
 from crowdkit.io.images import ImageSource, read_image
@@ -51,10 +50,7 @@ class Counter(Predictor):
     def maps(self, resized: np.ndarray) -> Tensor:
         """The network's output, [1, C, H / stride, W / stride], for an image that is already resized."""
         with self.computing():
-            maps = tiled_maps(self.network, stack_images([resized]).to(self.device), self.tile)
-        if not maps.isfinite().all():
-            raise InputError("The model's output is not finite: its training diverged. Try a lower optim.lr.")
-        return maps
+            return check_finite(tiled_maps(self.network, stack_images([resized]), self.tile))
 
     def select(self, candidates: Count) -> Count:
         """The candidates that count as people."""

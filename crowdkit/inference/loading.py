@@ -1,13 +1,13 @@
 """`crowdkit.load`: from a weights file to the predictor that suits its network."""
 
 import os
-from pathlib import Path
 from typing import Any
 
 import torch
 
 from crowdkit.inference.counters import DensityCounter, PointCounter
 from crowdkit.inference.embedder import Embedder
+from crowdkit.inference.exemplars import ExemplarCounter
 from crowdkit.inference.hardware import best_device, choose_precision, tune
 from crowdkit.inference.predictor import Predictor
 from crowdkit.inference.resizing import Resize
@@ -15,24 +15,31 @@ from crowdkit.inference.weights import Weights
 from crowdkit.networks.base import Network
 from crowdkit.networks.catalogue import build_network
 from crowdkit.networks.density import DensityNet
+from crowdkit.networks.exemplar.base import ExemplarNetwork
 from crowdkit.networks.p2pnet import P2PNet
 from crowdkit.networks.reid.base import ReidNetwork
 
 PREDICTORS: dict[type[Network], type[Predictor]] = {
     P2PNet: PointCounter,
     DensityNet: DensityCounter,
+    ExemplarNetwork: ExemplarCounter,
     ReidNetwork: Embedder,
 }
 
 
-def load(weights: str | os.PathLike[str], *, device: str | None = None, precision: str = "auto") -> Any:
-    """Open a run's `weights.safetensors` as a `Counter` or an `Embedder`. Nothing is downloaded.
+def load(
+    weights: str | os.PathLike[str] = "crowd", *, device: str | None = None, precision: str = "auto"
+) -> Any:
+    """Open a model as a `Counter`, an `ExemplarCounter` or an `Embedder`.
+
+    Nothing is downloaded but a frozen transformer, such as that of "objects", the first time.
 
     Args:
+        weights: A run's folder or `weights.safetensors`, or a bundled model: "crowd" or "objects".
         device: A torch device; by default the best one present.
         precision: "float32", "bfloat16", or "auto" for the faster of the two on that device.
     """
-    return restore(Weights.open(Path(weights)), device=device, precision=precision)
+    return restore(Weights.open(weights), device=device, precision=precision)
 
 
 def restore(weights: Weights, *, device: str | None, precision: str) -> Predictor:

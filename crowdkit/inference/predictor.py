@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from crowdkit.errors import InputError
 from crowdkit.inference.hardware import autocast, without_tensor_float
 from crowdkit.networks.base import Network
 
@@ -45,3 +46,9 @@ class Predictor(ABC):
 def stack_images(images: Sequence[np.ndarray]) -> Tensor:
     """Arrays of [H, W, 3] as one channels-last [B, 3, H, W]."""
     return torch.from_numpy(np.stack(images)).permute(0, 3, 1, 2)
+
+
+def check_finite(maps: Tensor) -> Tensor:
+    if not maps.isfinite().all():
+        raise InputError("The model's output is not finite: its training diverged. Try a lower optim.lr.")
+    return maps

@@ -21,19 +21,25 @@ class Resize:
         if any(value is not None and value <= 0 for value in vars(self).values()):
             raise InputError(f"A resize needs positive numbers, not {self}.")
 
-    def size(self, width: int, height: int) -> tuple[int, int]:
+    def zoom(self, width: int, height: int) -> float:
         short, long = sorted((width, height))
         scale = max(self.factor, (self.min_short_side or 0) / short)
-        scale = min(scale, (self.max_short_side or np.inf) / short, (self.max_long_side or np.inf) / long)
+        return min(scale, (self.max_short_side or np.inf) / short, (self.max_long_side or np.inf) / long)
+
+    def size(self, width: int, height: int) -> tuple[int, int]:
+        scale = self.zoom(width, height)
         return max(1, round(width * scale)), max(1, round(height * scale))
 
     def __call__(self, image: np.ndarray) -> np.ndarray:
-        height, width = image.shape[:2]
-        size = self.size(width, height)
-        if size == (width, height):
-            return image
-        return np.array(Image.fromarray(image).resize(size, Image.Resampling.BICUBIC))
+        return resize_to(image, self.size(*image.shape[1::-1]))
 
     def __str__(self) -> str:
         limits = [f"{name} {value}" for name, value in vars(self).items() if value not in (None, 1)]
         return ", ".join(limits).replace("_", " ") or "native size"
+
+
+def resize_to(image: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    """Stretch [H, W, 3] pixels to that width and height."""
+    if size == image.shape[1::-1]:
+        return image
+    return np.array(Image.fromarray(image).resize(size, Image.Resampling.BICUBIC))

@@ -1,5 +1,6 @@
 """The weights file, which is what users keep of a run."""
 
+import os
 from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +13,7 @@ from crowdkit.inference.tensor_files import read_tensor_file, write_tensor_file
 
 FORMAT_VERSION = 1
 FILE_NAME = "weights.safetensors"
+BUNDLED = {name: Path(__file__).with_name("bundled") / f"{name}.safetensors" for name in ("crowd", "objects")}
 
 
 @dataclass(frozen=True)
@@ -36,8 +38,9 @@ class Weights:
         write_tensor_file(path, "weights", FORMAT_VERSION, self.tensors, self.description())
 
     @classmethod
-    def open(cls, path: Path) -> "Weights":
-        """`path` is the file, or the run folder that holds it."""
+    def open(cls, source: str | os.PathLike[str]) -> "Weights":
+        """`source` is the file, the run folder that holds it, or, as text, the name of a bundled model."""
+        path = BUNDLED[source] if isinstance(source, str) and source in BUNDLED else Path(source)
         file = path / FILE_NAME if path.is_dir() else path
         tensors, description = read_tensor_file(file, "weights", FORMAT_VERSION)
         return cls(tensors, **description)

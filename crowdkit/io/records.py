@@ -47,6 +47,11 @@ class Record:
             raise ValueError(f"{self.path} has no labels")
         return self.points
 
+    @property
+    def examples(self) -> np.ndarray:
+        """The boxes, [K, 4], of which there may be none."""
+        return np.empty((0, 4), np.float32) if self.boxes is None else self.boxes
+
 
 @dataclass(frozen=True)
 class Splits:

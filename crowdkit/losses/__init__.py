@@ -5,11 +5,13 @@ from crowdkit.lazy import lazy_exports
 _HOMES = {
     "BayesianLoss": "bayesian",
     "DMCountLoss": "dm_count",
+    "EuclideanSSIMLoss": "exemplar",
     "GeneralizedLoss": "generalized",
     "PixelLoss": "pixel",
     "PointLoss": "point",
     "PoissonLoss": "poisson",
     "ReidLoss": "reid",
+    "RelativePoissonLoss": "exemplar",
 }
 __all__ = list(_HOMES)
 __getattr__ = lazy_exports(__name__, _HOMES)

@@ -12,23 +12,37 @@ from torch import Tensor, nn
 from crowdkit.errors import InputError
 
 
-class Backbone(nn.Module):
-    """Takes RGB images in 0-255, of any dtype, and returns one feature map per stride.
+class FeatureSource(nn.Module):
+    """Takes RGB images in 0-255, of any dtype, and returns a feature map for each of `strides`."""
 
-    Layers after the last of these maps are not built.
+    layers: Any  # timm has several kinds of feature extractor
+    channels: list[int]
+    mean: Tensor
+    std: Tensor
+
+    def __init__(self, name: str, layers: Any, strides: Sequence[int]) -> None:
+        super().__init__()
+        self.name, self.layers, self.strides = name, layers, list(strides)
+        for statistic in ("mean", "std"):
+            values = 255 * torch.tensor(layers.pretrained_cfg[statistic])
+            self.register_buffer(statistic, values.view(1, 3, 1, 1))
+
+    def normalise(self, images: Tensor) -> Tensor:
+        return (images - self.mean) / self.std
+
+    def freeze(self, up_to_stride: int) -> None:
+        """Stop training the blocks up to that stride, which spares their backward pass."""
+
+
+class Backbone(FeatureSource):
+    """A convolutional network. Layers after the last of its maps are not built.
 
     Args:
         name: A timm name, with or without a weight tag.
         pretrained: Download the weights that the name stands for.
     """
 
-    layers: Any  # timm has several kinds of feature extractor
-    mean: Tensor
-    std: Tensor
-
     def __init__(self, name: str, strides: Sequence[int], *, pretrained: bool) -> None:
-        super().__init__()
-        self.name = name
         available = _feature_strides(name)
         if not set(strides) <= set(available):
             raise InputError(
@@ -36,23 +50,19 @@ class Backbone(nn.Module):
                 f"but this network needs {list(strides)}. Try backbone=resnet18."
             )
         last_at = {stride: index for index, stride in enumerate(available)}
-        self.layers = _create(name, pretrained, [last_at[stride] for stride in strides])
+        indices = [last_at[stride] for stride in strides]
+        super().__init__(
+            name, create_model(name, pretrained, features_only=True, out_indices=indices), strides
+        )
         if isinstance(self.layers, EfficientNetFeatures | MobileNetV3Features):  # timm prunes the others
             last_stage = self.layers.feature_info.get("stage")[-1]
             self.layers.blocks = self.layers.blocks[:last_stage]
-        self.channels: list[int] = self.layers.feature_info.channels()
-        for statistic in ("mean", "std"):
-            values = 255 * torch.tensor(self.layers.pretrained_cfg[statistic])
-            self.register_buffer(statistic, values.view(1, 3, 1, 1))
+        self.channels = self.layers.feature_info.channels()
 
     def forward(self, images: Tensor) -> list[Tensor]:
         return self.layers(self.normalise(images))
 
-    def normalise(self, images: Tensor) -> Tensor:
-        return (images - self.mean) / self.std
-
     def freeze(self, up_to_stride: int) -> None:
-        """Stop training the blocks up to that stride, which spares their backward pass."""
         if up_to_stride:
             for block, stride in self.blocks():
                 if stride <= up_to_stride:
@@ -94,7 +104,7 @@ def _unnest(modules: Iterable[nn.Module]) -> Iterator[nn.Module]:
             yield module
 
 
-def _feature_strides(name: str) -> list[int]:
+def check_name(name: str) -> None:
     architecture = name.partition(".")[0]
     if not timm.is_model(architecture):
         closest = difflib.get_close_matches(architecture, timm.list_models(), n=3) or ["resnet18"]
@@ -102,6 +112,10 @@ def _feature_strides(name: str) -> list[int]:
     tagged = timm.list_pretrained(f"{architecture}.*")
     if name != architecture and name not in tagged:
         raise InputError(f"timm has no weights called {name!r}. Try {', '.join(tagged or [architecture])}.")
+
+
+def _feature_strides(name: str) -> list[int]:
+    check_name(name)
     try:
         with torch.device("meta"):  # shapes only
             probe: Any = timm.create_model(name, features_only=True)
@@ -112,9 +126,9 @@ def _feature_strides(name: str) -> list[int]:
     return probe.feature_info.reduction()
 
 
-def _create(name: str, pretrained: bool, indices: list[int]) -> Any:
+def create_model(name: str, pretrained: bool, **options: Any) -> Any:
     try:
-        return timm.create_model(name, pretrained=pretrained, features_only=True, out_indices=indices)
+        return timm.create_model(name, pretrained=pretrained, **options)
     except Exception as error:  # the hub's client and timm share no base class
         if not pretrained:
             raise

@@ -5,17 +5,17 @@ from typing import Any
 
 from torch import Tensor, nn
 
-from crowdkit.networks.backbone import Backbone
+from crowdkit.networks.backbone import FeatureSource
 
 SIDE_MULTIPLE = 16  # the coarsest feature map's stride
 
 
 class Network(nn.Module):
-    backbone: Backbone
+    backbone: FeatureSource
     description: dict[str, Any]  # its name and arguments, from which `build_network` makes it again
 
     def output_sizes(self) -> dict[str, int]:
-        """What a loss that keeps state of its own must know about the outputs."""
+        """What its losses must know about the outputs."""
         return {}
 
     def per_dataset_tensors(self) -> list[str]:

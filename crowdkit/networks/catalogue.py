@@ -6,6 +6,8 @@ from typing import Any
 from crowdkit.errors import check_choice
 from crowdkit.networks.base import Network
 from crowdkit.networks.density import DensityNet
+from crowdkit.networks.exemplar.laonet import LaoNet
+from crowdkit.networks.exemplar.similarity import SimilarityNet
 from crowdkit.networks.p2pnet import P2PNet
 from crowdkit.networks.reid.baseline import StrongBaseline
 from crowdkit.networks.reid.hybrid import Hybrid
@@ -15,6 +17,8 @@ from crowdkit.networks.reid.pcb import PCB
 NETWORKS: dict[str, type[Network]] = {
     "p2pnet": P2PNet,
     "density": DensityNet,
+    "laonet": LaoNet,
+    "similarity": SimilarityNet,
     "reid_baseline": StrongBaseline,
     "pcb": PCB,
     "mgn": MGN,

@@ -58,6 +58,10 @@ class Task(LightningModule, ABC):
             self.loss, self.optimisation = loss, optimisation
             self.network.backbone.freeze(optimisation.freeze_stride)
 
+    def forward(self, batch: Any) -> Any:
+        """The network's outputs for a training batch."""
+        return self.network(batch.images)
+
     @abstractmethod
     def loss_terms(self, outputs: Any, batch: Any) -> dict[str, Tensor]:
         """Named scalars, of which "total" is minimised."""
@@ -114,7 +118,7 @@ class Task(LightningModule, ABC):
 
     def training_step(self, batch: Any) -> dict[str, Any]:
         with autocast(self.precision, self.device):
-            outputs = self.network(batch.images)
+            outputs = self(batch)
         terms = self.loss_terms(outputs, batch)
         is_finite = bool(terms["total"].isfinite())
         if not self.trainer.strategy.reduce_boolean_decision(is_finite):

@@ -62,16 +62,7 @@ class CountingTask(Task):
         return scores | {"points": sum(map(len, points)), "heads": sum(true)}
 
     def pictures(self, records: list[Record]) -> dict[str, np.ndarray]:
-        if records[0].points is None:
-            return {}
-        counted = self.counted()
-        predicted = np.array([found.count for found in counted])
-        true = np.array([len(record.heads) for record in records])
-        by_error = np.argsort(-abs(predicted - true), kind="stable")
-        shown = {f"worst_{rank}": index for rank, index in enumerate(by_error[:WORST_SHOWN], 1)}
-        shown["typical"] = by_error[len(by_error) // 2]
-        overlays = {name: draw_comparison(records[index], counted[index]) for name, index in shown.items()}
-        return {"counts": plot_counts(predicted, true), **overlays}
+        return {} if records[0].points is None else count_pictures(records, self.counted())
 
     def write_details(self, folder: Path, splits: Splits, split: str) -> None:
         records, counted = splits.named()[split], self.counted()
@@ -88,3 +79,14 @@ class CountingTask(Task):
         if split == "test" and splits.submission == "nwpu":
             ids = [record.path.stem for record in records]
             write_submissions(folder, ids, [c.count for c in counted], [c.points for c in counted])
+
+
+def count_pictures(records: list[Record], counted: list[Count]) -> dict[str, np.ndarray]:
+    """Predicted against true counts, and overlays of the worst images and a typical one."""
+    predicted = np.array([found.count for found in counted])
+    true = np.array([len(record.heads) for record in records])
+    by_error = np.argsort(-abs(predicted - true), kind="stable")
+    shown = {f"worst_{rank}": index for rank, index in enumerate(by_error[:WORST_SHOWN], 1)}
+    shown["typical"] = by_error[len(by_error) // 2]
+    overlays = {name: draw_comparison(records[index], counted[index]) for name, index in shown.items()}
+    return {"counts": plot_counts(predicted, true), **overlays}

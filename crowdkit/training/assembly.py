@@ -4,7 +4,6 @@ import inspect
 import logging
 import warnings
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import torch
@@ -68,10 +67,11 @@ def build_task(cfg: DictConfig, data: Data, *, resuming: bool) -> Task:
     optimisation = construct(cfg.optim)
     if not (cfg.backbone.pretrained or cfg.init):  # random weights are not worth keeping
         optimisation = replace(optimisation, freeze_stride=0)
-    start = Weights.open(Path(cfg.init)) if cfg.init and not resuming else None
+    start = Weights.open(str(cfg.init)) if cfg.init and not resuming else None
     pretrained = cfg.backbone.pretrained and not (start or resuming)
     settings = plain(cfg.model.network) | data.network_arguments()
     network = build_network(**settings, backbone=cfg.backbone.name, pretrained=pretrained)
+    data.suit(network)
     if start:
         _check_same_network(start.network, network.description)
         start.copy_into(network, keeping=set(network.per_dataset_tensors()))

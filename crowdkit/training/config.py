@@ -83,7 +83,10 @@ def register_backbones(arguments: Sequence[str]) -> None:
 
 def _kind_of(group: str, option: str) -> str:
     node: Any = OmegaConf.load(CONF / group / f"{option}.yaml")
-    return node.get("kind") or _kind_of(group, node.defaults[0])
+    if "kind" in node:
+        return node.kind
+    base = node.defaults[0]
+    return _kind_of(group, base) if isinstance(base, str) else base.kind
 
 
 def _check_setting(key: str, value: Any, defaults: dict[str, Any]) -> None:

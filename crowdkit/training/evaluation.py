@@ -13,6 +13,7 @@ from crowdkit.data.base import Data
 from crowdkit.errors import InputError, check_choice
 from crowdkit.inference.counters import Counter, DensityCounter, PointCounter
 from crowdkit.inference.embedder import Embedder
+from crowdkit.inference.exemplars import ExemplarCounter
 from crowdkit.inference.loading import restore
 from crowdkit.inference.predictor import Predictor
 from crowdkit.inference.resizing import Resize
@@ -21,6 +22,7 @@ from crowdkit.metrics.retrieval import DISTANCES
 from crowdkit.reports.summary import format_scores
 from crowdkit.tasks.base import Task
 from crowdkit.tasks.density import DensityTask
+from crowdkit.tasks.exemplar import ExemplarTask
 from crowdkit.tasks.point_matching import PointMatchingTask
 from crowdkit.tasks.reid import ReidTask
 from crowdkit.training.assembly import build_data, build_trainer, plain
@@ -31,9 +33,10 @@ from crowdkit.training.run_folder import RunFolder
 TASKS: dict[type[Predictor], type[Task]] = {
     PointCounter: PointMatchingTask,
     DensityCounter: DensityTask,
+    ExemplarCounter: ExemplarTask,
     Embedder: ReidTask,
 }
-NOTED = ("selected_on", "step", "threshold", "resize", "distance")  # under the closing table
+NOTED = ("selected_on", "step", "threshold", "resize", "distance", "data/boxes")  # under the closing table
 
 log = logging.getLogger(__name__)
 
@@ -45,7 +48,7 @@ def evaluate_weights(cfg: DictConfig) -> dict[str, Any]:
     if cfg.weights is None:
         raise InputError("Name the model to evaluate: weights=RUN_FOLDER/weights.safetensors")
     folder = on_first_rank(lambda: RunFolder.for_new_run(cfg.out, f"evaluate_{cfg.data.name}"))
-    weights = _with_other_choices(Weights.open(Path(cfg.weights)), cfg)
+    weights = _with_other_choices(Weights.open(str(cfg.weights)), cfg)
     task = task_from(weights)
     check_kind(cfg, "data", task.data_kind, "These weights need")
     if weights.training["data"] == cfg.data.name:
@@ -100,7 +103,9 @@ def circumstances(weights: Weights, task: Task, data: Data) -> dict[str, Any]:
 def conclude(folder: RunFolder, metrics: dict[str, Any], labels: dict[str, str]) -> dict[str, Any]:
     """Write the metrics and print the closing table."""
     on_first_rank(lambda: folder.write_metrics(metrics))
-    notes = [f"{key.replace('_', ' ')}: {metrics[key]}" for key in NOTED if key in metrics]
+    notes = [
+        f"{key.removeprefix('data/').replace('_', ' ')}: {metrics[key]}" for key in NOTED if key in metrics
+    ]
     log.info("\n%s\n\n%s", format_scores(metrics, labels), "; ".join(notes))
     if metrics.get("selected_on") == "test":
         log.info("The weights were chosen on the test split, so these scores are optimistic.")
@@ -137,5 +142,5 @@ def _with_other_choices(weights: Weights, cfg: DictConfig) -> Weights:
 def _agree_on_image_size(cfg: DictConfig, predictor: Predictor) -> None:
     if isinstance(predictor, Embedder):
         cfg.data.height, cfg.data.width = predictor.height, predictor.width
-    elif isinstance(predictor, Counter) and cfg.resize_from == "data":
+    elif isinstance(predictor, Counter | ExemplarCounter) and cfg.resize_from == "data":
         predictor.resize = Resize(**plain(cfg.data.resize))

@@ -1,0 +1,11 @@
+defaults:
+  - kind: objects
+
+name: coco
+root: ${oc.env:CROWDKIT_DATA,data}/coco
+fold: 0 # 0 to 3: which 20 classes are kept for testing
+reader:
+  _target_: crowdkit.io.datasets.coco.read
+  root: ${..root}
+  fold: ${..fold}
+  min_count: 1 # leave out pairs of image and class with fewer objects

@@ -1,0 +1,28 @@
+# @package _global_
+defaults:
+  - /loss: euclidean_ssim
+  - /backbone: vgg16
+  - /optim: adamw
+  - override /data/kind: objects
+
+model:
+  _target_: crowdkit.tasks.exemplar.ExemplarTask
+  name: laonet
+  fits: { data: objects, loss: exemplar }
+  cache_gigabytes: 0.0 # for the features of a transformer, which stays frozen
+  network:
+    name: laonet
+    from_hub: ${backbone.pretrained}
+    width: 512
+    dropout: 0.1
+    image_attention: true
+    exemplar_attention: true
+    scale_aggregation: true
+    image_positions: true
+    activation: ${oc.select:loss.activation,relu}
+
+optim:
+  lr: 2e-5
+
+trainer:
+  max_steps: 300_000

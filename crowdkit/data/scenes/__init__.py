@@ -1,0 +1,1 @@
+"""Generated scenes of objects, with a dot and a box for each."""

@@ -1,0 +1,1 @@
+"""Networks that count whatever an example box shows."""

@@ -1,0 +1,57 @@
+"""A vision transformer, such as DINOv2, as a frozen source of feature maps."""
+
+from typing import Any
+
+import timm
+import torch
+from torch import Tensor, nn
+
+from crowdkit.errors import InputError
+from crowdkit.networks.backbone import FeatureSource, check_name, create_model
+
+
+class FrozenTransformer(FeatureSource):
+    """Returns the patch tokens of `levels` evenly spaced blocks, the last block among them.
+
+    Args:
+        from_hub: Download the weights that the name stands for. They never change, so they are left out of
+            every file that is saved. Otherwise the weights are random, and saved.
+    """
+
+    def __init__(self, name: str, levels: int, *, from_hub: bool) -> None:
+        if not is_transformer(name):
+            raise InputError(
+                f"This network needs a vision transformer, not {name}. Try backbone=dinov2_small."
+            )
+        initialisation = "skip" if from_hub else ""
+        layers = create_model(
+            name, from_hub, num_classes=0, dynamic_img_size=True, weight_init=initialisation
+        )
+        super().__init__(name, layers.requires_grad_(False), [layers.patch_embed.patch_size[0]] * levels)
+        self.channels = [layers.embed_dim] * levels
+        self.indices = [len(layers.blocks) * (level + 1) // levels - 1 for level in range(levels)]
+        if from_hub:
+            self.register_state_dict_post_hook(_leave_out_layers)
+            self.register_load_state_dict_pre_hook(_keep_layers)
+
+    def forward(self, images: Tensor) -> list[Tensor]:
+        cells = [side // self.strides[0] for side in images.shape[2:]]
+        with torch.autocast("cpu", enabled=False):  # attention in bfloat16 is slower on a CPU
+            levels = self.layers.forward_intermediates(
+                self.normalise(images), self.indices, norm=True, output_fmt="NLC", intermediates_only=True
+            )
+        return [tokens.unflatten(1, cells).permute(0, 3, 1, 2) for tokens in levels]
+
+
+def is_transformer(name: str) -> bool:
+    check_name(name)
+    return timm.models.is_model_in_modules(name, ["vision_transformer"])
+
+
+def _leave_out_layers(backbone: nn.Module, state: dict[str, Tensor], prefix: str, *_: Any) -> None:
+    for name in [name for name in state if name.startswith(f"{prefix}layers.")]:
+        del state[name]
+
+
+def _keep_layers(backbone: FrozenTransformer, state: dict[str, Tensor], prefix: str, *_: Any) -> None:
+    state.update(backbone.layers.state_dict(prefix=f"{prefix}layers."))
