@@ -8,10 +8,17 @@ import argparse
 import sys
 from collections.abc import Sequence
 
-from crowdkit.cli import count, index, report, score, search
+from crowdkit.cli import count, index, inspect, report, score, search
 from crowdkit.errors import InputError
 
-VERBS = {"count": count, "score": score, "index": index, "search": search, "report": report}
+VERBS = {
+    "count": count,
+    "inspect": inspect,
+    "score": score,
+    "index": index,
+    "search": search,
+    "report": report,
+}
 
 
 def main(argv: Sequence[str] | None = None) -> int:

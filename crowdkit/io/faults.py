@@ -11,6 +11,8 @@ from crowdkit.errors import InputError
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+MOST_NAMED = 3
+
 _listed: ContextVar[list[str] | None] = ContextVar("faults", default=None)
 
 
@@ -51,6 +53,12 @@ def images_at_hand(names: Iterable[str], images: dict[str, Path], listing: Path)
             f"{listing} lists the image {name}, which is missing." for name in names if name not in images
         ]
     return [images[name] for name in names if name in images]
+
+
+def name_some(items: Iterable[object]) -> str:
+    """The first few items for a message, and how many more there are."""
+    names = list(map(str, items))
+    return ", ".join(names[:MOST_NAMED]) + f" and {len(names) - MOST_NAMED} more" * (len(names) > MOST_NAMED)
 
 
 @contextmanager

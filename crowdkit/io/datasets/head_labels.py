@@ -1,17 +1,24 @@
 """Head positions from the label files of the crowd benchmarks."""
 
 import json
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 from scipy.io import loadmat
 
 from crowdkit.errors import InputError
+from crowdkit.io.faults import read_each
+from crowdkit.io.label_fit import check_fit
 from crowdkit.io.records import Record
 
 
-def labelled_record(image: Path, labels: Path) -> Record:
-    """Pair an image with its `.mat` or `.json` label file."""
+def labelled_records(images: list[Path], labels_of: Callable[[Path], Path]) -> list[Record]:
+    """Pair each image with its `.mat` or `.json` label file."""
+    return read_each(lambda image: _labelled_record(image, labels_of(image)), images)
+
+
+def _labelled_record(image: Path, labels: Path) -> Record:
     if not labels.is_file():
         raise InputError(f"The image {image} has no label file: expected {labels}")
     try:
@@ -24,13 +31,7 @@ def labelled_record(image: Path, labels: Path) -> Record:
         raise InputError(f"The labels in {labels} must be rows of two finite numbers, x and y.")
 
     record = Record(image, points)
-    size = record.size
-    outside = int(((points < 0) | (points > size)).any(axis=1).sum())
-    if outside > max(10, len(points) / 2):
-        raise InputError(
-            f"The labels in {labels} do not fit {image}: "
-            f"{outside} of {len(points)} points lie outside its {size[0]}x{size[1]} pixels."
-        )
+    check_fit(record, labels)
     return record
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from crowdkit.errors import InputError
+from crowdkit.io.faults import refuse
 from crowdkit.io.images import find_images
 from crowdkit.io.records import Record, Splits
 from crowdkit.io.tables import line_error, read_table
@@ -61,7 +62,8 @@ def _from_table(path: Path) -> Iterator[Label]:
     ):
         label = Label(path.parent / name.replace("\\", "/"), _canonical(person), _canonical(camera))
         if not label.image.is_file():
-            raise line_error(path, line, f"there is no image {label.image}.")
+            refuse(line_error(path, line, f"there is no image {label.image}."))
+            continue
         if not person:
             raise line_error(path, line, "the identity is empty.")
         if has_cameras and not camera:

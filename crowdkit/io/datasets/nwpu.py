@@ -4,8 +4,9 @@ import re
 from pathlib import Path
 
 from crowdkit.errors import InputError
-from crowdkit.io.datasets.head_labels import labelled_record
+from crowdkit.io.datasets.head_labels import labelled_records
 from crowdkit.io.datasets.layout import find_folder, images_in, missing_dataset
+from crowdkit.io.faults import images_at_hand
 from crowdkit.io.records import Record, Splits
 
 PUBLISHED_SIZES = {"train": 3109, "val": 500, "test": 1500}
@@ -26,10 +27,10 @@ def read(root: str | Path) -> Splits:
         )
 
     def listed(split: str) -> list[Path]:
-        return [images[name] for name in _read_ids(root / f"{split}.txt") if name in images]
+        return images_at_hand(_read_ids(root / f"{split}.txt"), images, root / f"{split}.txt")
 
     train, val = (
-        [labelled_record(image, labels / f"{image.stem}{suffix}") for image in listed(split)]
+        labelled_records(listed(split), lambda image: labels / f"{image.stem}{suffix}")
         for split in ("train", "val")
     )
     test = [Record(image) for image in listed("test")]

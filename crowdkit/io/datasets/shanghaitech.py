@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from crowdkit.errors import InputError
-from crowdkit.io.datasets.head_labels import labelled_record
+from crowdkit.io.datasets.head_labels import labelled_records
 from crowdkit.io.datasets.layout import find_folder, images_in, missing_dataset
 from crowdkit.io.records import Record, Splits
 
@@ -15,10 +15,7 @@ def read(root: str | Path, part: str) -> Splits:
     if part not in PUBLISHED_SIZES:
         raise InputError(f"ShanghaiTech has parts A and B, not {part!r}.")
     root = Path(root)
-    spellings = (f"part_{part}", f"part_{part}_final")
-    is_the_part = root.name.lower() in map(str.lower, spellings)
-    folder = root if is_the_part else find_folder(root, *spellings)
-    train, test = (find_folder(folder, f"{split}_data") for split in ("train", "test"))
+    train, test = (find_folder(part_folder(root, part), f"{split}_data") for split in ("train", "test"))
     splits = Splits(
         train=_read_split(train, labelled=True),
         test=_read_split(test, labelled=_label_folder(test) is not None),
@@ -34,6 +31,12 @@ def read(root: str | Path, part: str) -> Splits:
     return splits
 
 
+def part_folder(root: Path, part: str) -> Path | None:
+    spellings = (f"part_{part}", f"part_{part}_final")
+    is_the_part = root.absolute().name.lower() in map(str.lower, spellings)
+    return root if is_the_part else find_folder(root, *spellings)
+
+
 def _label_folder(split: Path | None) -> Path | None:
     return find_folder(split, "ground-truth", "ground_truth")
 
@@ -43,4 +46,4 @@ def _read_split(split: Path | None, *, labelled: bool) -> list[Record]:
         return []
     labels = _label_folder(split) or split / "ground-truth"
     images = images_in(find_folder(split, "images"))
-    return [labelled_record(image, labels / f"GT_{image.stem}.mat") for image in images]
+    return labelled_records(images, lambda image: labels / f"GT_{image.stem}.mat")

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from crowdkit.errors import InputError
-from crowdkit.io.datasets.head_labels import labelled_record
+from crowdkit.io.datasets.head_labels import labelled_records
 from crowdkit.io.datasets.layout import find_folder, images_in, missing_dataset
 from crowdkit.io.records import Record, Splits
 
@@ -43,4 +43,4 @@ def read_cc50(root: str | Path, fold: int) -> Splits:
 
 
 def _read_folder(folder: Path | None) -> list[Record]:
-    return [labelled_record(image, image.with_name(f"{image.stem}_ann.mat")) for image in images_in(folder)]
+    return labelled_records(images_in(folder), lambda image: image.with_name(f"{image.stem}_ann.mat"))

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from crowdkit.io.faults import parsing
-from crowdkit.io.labels.shapes import ImageLabels
+from crowdkit.io.labels.shapes import ImageLabels, label_name
 
 _OUTLINE = re.compile(rb'"segmentation"\s*:\s*\[[^"}]*\]')
 
@@ -29,12 +29,7 @@ def read(path: Path) -> list[ImageLabels]:
     with parsing(path, "COCO JSON"):
         content = load_without_outlines(path)
         categories = {category["id"]: category for category in content["categories"]}
-        images = {
-            image["id"]: ImageLabels(
-                path, image["file_name"], (image.get("width", 0), image.get("height", 0))
-            )
-            for image in content["images"]
-        }
+        images = {image["id"]: _listed(path, image) for image in content["images"]}
         if len(images) < len(content["images"]):
             raise ValueError("two images have the same id.")
         for instance in content["annotations"]:
@@ -47,17 +42,22 @@ def read(path: Path) -> list[ImageLabels]:
     return list(images.values())
 
 
+def _listed(path: Path, image: dict[str, Any]) -> ImageLabels:
+    size = int(image.get("width") or 0), int(image.get("height") or 0)
+    return ImageLabels(path, image["file_name"].strip(), size)
+
+
 def _add(labels: ImageLabels, instance: dict[str, Any], category: dict[str, Any]) -> None:
-    label = str(category["name"])
+    label = label_name(category["name"])
     if instance.get("iscrowd"):
         labels.uncountable.add(label)
     elif instance.get("keypoints"):
-        keypoints = np.reshape(instance["keypoints"], (-1, 3))
+        keypoints = np.array(instance["keypoints"], float).reshape(-1, 3)
         parts = category.get("keypoints", [])  # the joints of a skeleton are not so many objects
         names = parts if len(parts) > 1 else [label] * len(keypoints)
         for name, (x, y, visibility) in zip(names, keypoints, strict=True):
             if visibility:
-                labels.add_point(str(name), x, y)
+                labels.add_point(label_name(name), x, y)
     else:
         x, y, width, height = map(float, instance["bbox"])
         if width or height:

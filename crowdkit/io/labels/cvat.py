@@ -13,7 +13,7 @@ from defusedxml.ElementTree import parse
 from crowdkit.errors import InputError
 from crowdkit.io.faults import parsing
 from crowdkit.io.files import replacing
-from crowdkit.io.labels.shapes import ImageLabels, turned_corners
+from crowdkit.io.labels.shapes import ImageLabels, label_name, turned_corners
 
 EMPTY = "empty"  # the name of a tag, or of an attribute of ours, that marks an image as having no objects
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
@@ -36,7 +36,7 @@ def _read_image(path: Path, image: Element, subset: str) -> ImageLabels:
     size = int(image.get("width") or 0), int(image.get("height") or 0)
     labels = ImageLabels(path, image.attrib["name"], size, image.get("subset", subset), EMPTY in image.attrib)
     for shape in image:
-        label = shape.get("label", "")
+        label = label_name(shape.get("label"))
         if shape.tag == "points":
             for point in shape.attrib["points"].split(";"):
                 x, y = point.split(",")

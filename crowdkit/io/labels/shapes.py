@@ -1,6 +1,7 @@
 """What a label file says about one image, whatever its format."""
 
 import math
+import unicodedata
 from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -47,6 +48,11 @@ class ImageLabels:
         if not math.isfinite(number := float(coordinate)):
             raise ValueError(f"{self.name} has the coordinate {coordinate}.")
         return number
+
+
+def label_name(value: object) -> str:
+    """One spelling for names that look the same."""
+    return "" if value is None else unicodedata.normalize("NFC", str(value)).strip()
 
 
 def turned_corners(box: Box, degrees: float, pivot: Point) -> np.ndarray:

@@ -1,0 +1,111 @@
+import re
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from PIL import Image, ImageColor
+from scipy.io import savemat
+
+from crowdkit.cli import main
+from crowdkit.reports.overlays import BOX_COLOUR, TRUE_COLOUR
+from tests.label_files import as_csv, as_cvat, write_coco, write_fsc147, write_image, write_json, write_text
+
+POINT = ("egg", 70, 12)
+
+
+def inspect(capsys, *arguments):
+    status = main(["inspect", *map(str, arguments)])
+    return status, re.sub(" +", " ", capsys.readouterr().out)
+
+
+def test_every_problem_is_listed(tmp_path, capsys):
+    scene = {
+        "train/sound.jpg": [POINT] * 4,
+        "train/slip.jpg": [POINT, ("egg", 85, 3)],
+        "train/swapped.jpg": [("egg", 12, 70)] * 3,
+        "test/damaged.jpg": [POINT],
+    }
+    for name in scene:
+        write_image(tmp_path / name)
+    shutil.copy(tmp_path / "train/sound.jpg", tmp_path / "test/copy.jpg")
+    write_text(tmp_path / "test/damaged.jpg", "not an image")
+    as_csv(tmp_path, scene | {"test/copy.jpg": []} | {f"gone{n}.jpg": [POINT] for n in range(5)})
+    status, out = inspect(capsys, tmp_path)
+    assert status == 1
+    assert re.findall(r"Fault: .* image (gone\d)", out) == [f"gone{n}" for n in range(5)]
+    assert re.search(r"Fault: Cannot read the image .*damaged", out)
+    assert "slip.jpg: 1 of 2 points lie outside its 80x50 pixels.\n" in out
+    assert "swapped.jpg: 3 of 3 points lie outside its 80x50 pixels. x and y seem swapped." in out
+    assert re.search(r"sound.jpg \(train\) is the same file as .*copy.jpg \(test\)", out)
+    assert "\nimages 3 1\n" in out
+    assert "\npoints 9 0\ncount: min, median, max 2, 3, 4 0, 0, 0\nempty images 0 1\n" in out
+
+
+def test_samples_show_the_labels_and_overwrite_nothing(tmp_path, capsys):
+    Image.new("RGB", (80, 50)).save(tmp_path / "a.png")
+    labels = as_cvat(tmp_path, {"a.png": [POINT, ("hen", 3, 3), ("egg", 10, 30, 20, 40)]})
+    kept = write_text(tmp_path / "out/samples.png", "mine")
+    assert inspect(capsys, labels, "--label", "egg", "--out", kept.parent)[0] == 0
+    assert kept.read_text() == "mine"
+    sheet = np.asarray(Image.open(tmp_path / "out/samples-2.png"), int)[40:]  # below the caption
+    for colour, middle in {TRUE_COLOUR: 70, BOX_COLOUR: 15}.items():
+        _, columns = np.nonzero(np.abs(sheet - ImageColor.getrgb(colour)).sum(axis=2) < 60)
+        assert columns.mean() / 9 == pytest.approx(middle, abs=1)
+
+
+def heads(root, image, labels):
+    write_image(root / image)
+    (root / labels).parent.mkdir(exist_ok=True)
+    savemat(root / labels, {"annPoints": [[3.0, 4.0]]})
+
+
+def nwpu(root):
+    write_image(root / "images/0001.jpg")
+    write_json(root / "jsons/0001.json", {"points": [[3, 4]]})
+    write_text(root / "train.txt", "0001 1 0\n")
+
+
+def table_of_people(root):
+    write_image(root / "a.jpg")
+    return write_text(root / "people.csv", "image,identity\na.jpg,Ann\n")
+
+
+DATASETS = [
+    ("shb", lambda r: heads(r / "part_B/train_data", "images/IMG_1.jpg", "ground-truth/GT_IMG_1.mat")),
+    ("qnrf", lambda r: heads(r / "Train", "img_0001.jpg", "img_0001_ann.mat")),
+    ("ucf50", lambda r: heads(r, "1.jpg", "1_ann.mat")),
+    ("nwpu", nwpu),
+    ("fsc147", lambda r: write_fsc147(r, {"train": ["2.jpg"], "val": [], "test": []})),
+    ("coco", lambda r: write_coco(r, [{"id": 1, "category_id": 1, "bbox": [1, 1, 5, 5]}])),
+    ("market1501", lambda r: [write_image(r / "bounding_box_train/0002_c1s1_000451_03.jpg")]),
+    ("identities", lambda r: [write_image(r / person / "1.jpg") for person in ("ann", "bob")]),
+    ("identities", table_of_people),
+]
+
+
+@pytest.mark.parametrize(("name", "write"), DATASETS)
+def test_every_dataset_is_recognised(tmp_path, capsys, name, write):
+    table = write(tmp_path / "set")
+    status, out = inspect(capsys, table if write is table_of_people else tmp_path / "set", "--out", tmp_path)
+    assert (status, re.findall(r"Read as data=(\w+)", out)) == (0, [name])
+    assert np.ptp(np.asarray(Image.open(tmp_path / "samples.png")))
+
+
+def test_all_missing_files_of_a_benchmark_are_named(tmp_path, capsys):
+    nwpu(tmp_path)
+    write_text(tmp_path / "val.txt", "0002\n0003\n0004\n0005\n")
+    for name in ("0002", "0003"):
+        write_image(tmp_path / f"images/{name}.jpg")
+    status, out = inspect(capsys, tmp_path)
+    assert status == 1
+    assert set(re.findall(r"(\d{4})(?:\.json\n|, which is missing)", out)) == {"0002", "0003", "0004", "0005"}
+
+
+def test_it_starts_without_torch_or_hydra(tmp_path):
+    write_image(tmp_path / "a.jpg")
+    arguments = ["inspect", str(as_csv(tmp_path, {"a.jpg": [POINT]})), "--out", str(tmp_path)]
+    check = "assert not {'torch', 'hydra'} & set(sys.modules)"
+    script = f"import sys; from crowdkit.cli import main; assert main({arguments}) == 0; {check}"
+    subprocess.run([sys.executable, "-c", script], check=True, capture_output=True)
