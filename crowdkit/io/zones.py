@@ -39,8 +39,9 @@ class Zones:
         if self.drawn_on and self.drawn_on != size:
             return "the zones were drawn on a picture of {} x {}".format(*self.drawn_on)
         for name, outlines in self.polygons.items():
-            if any((outline.min(0) >= size).any() or (outline.max(0) <= 0).any() for outline in outlines):
-                return f"the zone {name!r} lies outside it"
+            shares = np.vstack(outlines) / size
+            if shares.min() < -0.05 or shares.max() > 1.05:  # corners on the edge are rarely exact
+                return f"the zone {name!r} reaches outside it"
         return None
 
 
@@ -64,7 +65,7 @@ def read_zones(path: Path) -> Zones:
             raise InputError("it holds no polygon.")
     except InputError as problem:
         raise InputError(f"Cannot read the zones in {path}: {problem}") from None
-    except (ValueError, KeyError, TypeError) as error:
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
         problem_in_form = f"it has no {error}" if isinstance(error, KeyError) else error
         raise InputError(
             f"Cannot read the zones in {path}: {problem_in_form}. Expected JSON such as {EXAMPLE}."
@@ -88,7 +89,11 @@ def _from_names(content: Any) -> Zones:
 def _from_labelme(content: dict[str, Any]) -> Zones:
     polygons = defaultdict(list)
     for shape in content["shapes"]:
-        name, corners, kind = str(shape["label"]), shape["points"], shape.get("shape_type") or "polygon"
+        name, corners, kind = (
+            (shape["label"] or "").strip(),
+            shape["points"],
+            shape.get("shape_type") or "polygon",
+        )
         if kind == "rectangle" and len(corners) == 2:
             (x1, y1), (x2, y2) = corners
             corners = [[x1, y1], [x2, y1], [x2, y2], [x1, y2]]
@@ -101,6 +106,8 @@ def _from_labelme(content: dict[str, Any]) -> Zones:
 
 
 def _outline(name: str, corners: Any) -> np.ndarray:
+    if not name:
+        raise InputError("a zone has no name.")
     if not (isinstance(corners, list) and len(corners) >= 3):
         raise ValueError(f"{name!r} is not a list of three or more corners")
     for corner in corners:

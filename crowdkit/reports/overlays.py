@@ -104,7 +104,7 @@ class Overlay:
 
     def _add_outline(self, outline: np.ndarray, colour: str) -> None:
         corners = (np.vstack([outline, outline[:1]]) * self._zoom).ravel().tolist()
-        pen, width = ImageDraw.Draw(self.picture), self._scaled(2)
+        pen, width = ImageDraw.Draw(self.picture), self._scaled(3, least=2)
         pen.line(corners, "black", width + 2, joint="curve")
         pen.line(corners, colour, width, joint="curve")
 

@@ -1,5 +1,6 @@
 """Charts, returned as RGB arrays."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -73,7 +74,9 @@ def plot_curves(curves: dict[str, list[dict[int, float]]], label: str) -> np.nda
 
 def render(figure: Figure) -> np.ndarray:
     canvas = FigureCanvasAgg(figure)
-    canvas.draw()
+    with warnings.catch_warnings():  # a letter that the font lacks shows as a box
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        canvas.draw()
     return np.array(canvas.buffer_rgba())[..., :3]
 
 

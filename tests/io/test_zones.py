@@ -37,6 +37,7 @@ def test_labelme_shapes_with_one_label_are_one_zone(tmp_path):
     assert zones.count(np.array([[2, 2], [7, 2], [15, 2], [25, 2]]), (40, 30)) == {"Café": 3}
     assert zones.misfit((40, 30)) is None
     assert "40 x 30" in zones.misfit((80, 60))
+    assert "'Café' reaches outside" in Zones(zones.polygons).misfit((15, 15))
 
 
 @pytest.mark.parametrize(
@@ -44,6 +45,7 @@ def test_labelme_shapes_with_one_label_are_one_zone(tmp_path):
     [
         ("", "line 1"),
         ("{}", "no polygon"),
+        (f'{{"": {SQUARE}}}', "no name"),
         (f"{SQUARE}", "Expected JSON such as"),
         (f'{{"a": {SQUARE}, "a": {SQUARE}}}', "'a' is there twice"),
         ('{"a": [[0, 0], [9, 9]]}', "three or more"),
