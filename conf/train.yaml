@@ -9,6 +9,7 @@ defaults:
   - sweep: null # with -m
   - experiment: null
   - tricks: null # the strong baseline with only its first few tricks
+  - without: null # LaoNet without one of its components
   - override hydra/hydra_logging: none
   - override hydra/job_logging: none
 

@@ -32,6 +32,15 @@ TINY_PEOPLE = [
     "trainer.max_steps=4",
     "trainer.validations=1",
 ]
+TINY_OBJECTS = [
+    "backbone=test_vit",
+    "backbone.pretrained=false",
+    "model.network.width=32",
+    "data.batch_size=3",
+    "trainer.max_steps=3",
+    "trainer.validations=1",
+]
+TOY_OBJECTS = ["data=toy_objects", "data.reader={train: 6, val: 2, test: 2, side: 128, classes: 60}"]
 
 
 def run_training(*overrides):

@@ -2,7 +2,7 @@
 defaults:
   - /loss: euclidean_ssim
   - /backbone: vgg16
-  - /optim: adamw
+  - /optim: adamw_attention
   - override /data/kind: objects
 
 model:
@@ -20,9 +20,6 @@ model:
     scale_aggregation: true
     image_positions: true
     activation: ${oc.select:loss.activation,relu}
-
-optim:
-  lr: 2e-5
 
 trainer:
   max_steps: 300_000

@@ -17,6 +17,7 @@ model:
     width: 256
     offset_scale: 100.0
     person_prior: 0.05
+    count_head: ${oc.select:loss.count_head,false}
 
 data:
   batch_size: 8

@@ -18,9 +18,13 @@ from crowdkit.data.steps import StepBatches
 from crowdkit.errors import InputError
 from crowdkit.inference.predictor import stack_images
 from crowdkit.inference.resizing import Resize
+from crowdkit.inference.scale_search import USUAL_PIXELS
 from crowdkit.io.images import read_image
 from crowdkit.io.records import Record, Splits
 from crowdkit.ops.neighbours import mean_neighbour_distance
+
+WIDEST_SPACING = 64  # pixels between neighbouring heads
+FEW_HEADS = 25  # added to each count, so that empty images are drawn too
 
 
 class CrowdBatch(NamedTuple):
@@ -45,6 +49,7 @@ class CrowdData(Data):
         *,
         val_fraction: float,
         resize: dict[str, Any],
+        search_scales: bool,
         batch_size: int,
         crop_size: int,
         crops_per_image: int,
@@ -62,7 +67,7 @@ class CrowdData(Data):
         splits = without_shared_images(hold_out(splits, val_fraction))
         super().__init__(splits, batch_size=batch_size, seed=seed, workers=workers)
         self.facts = {"subset": subset, "points_moved_inside": moved}
-        self.resize = Resize(**resize)
+        self.resize, self.search_scales = Resize(**resize), search_scales
         self.crop = RandomCrop(
             size=crop_size, scale=scale, min_overlap=min_overlap, even_coverage=even_coverage
         )
@@ -72,11 +77,20 @@ class CrowdData(Data):
     def training_batches(self, rank: int, world_size: int) -> "CrowdCrops":
         return CrowdCrops(self, rank=rank, world_size=world_size)
 
+    def training_size(self, record: Record) -> tuple[int, int]:
+        """A close-up is halved until its heads are of a usual size, as the search over scales would."""
+        width, height = self.resize.size(*record.size)
+        if self.search_scales and len(record.heads):
+            relative_spacing = np.median(mean_neighbour_distance(record.heads)) / record.size[0]
+            while width * height > USUAL_PIXELS and relative_spacing * width > WIDEST_SPACING:
+                width, height = round(width / 2), round(height / 2)
+        return width, height
+
     def evaluation_batches(self, records: list[Record], indices: range) -> "WholeImages":
         return WholeImages(records, indices)
 
     def prediction_settings(self) -> dict[str, Any]:
-        return {"resize": asdict(self.resize)}
+        return {"resize": asdict(self.resize), "search_scales": self.search_scales}
 
     def describe(self) -> str:
         low, high = self.crop.scale
@@ -90,13 +104,14 @@ class CrowdCrops(StepBatches[CrowdBatch]):
         super().__init__(batch_size=data.batch_size, seed=data.seed, rank=rank, world_size=world_size)
         self.crop, self.photometry, self.crops_per_image = data.crop, data.photometry, data.crops_per_image
         self.records = data.splits.train
-        self.pixel_files = cache_pixels(self.records, data.resize)
-        sizes = np.array([data.resize.size(*record.size) for record in self.records])
-        self.points = [
-            record.heads * size / record.size for record, size in zip(self.records, sizes, strict=True)
-        ]
-        visits = -(-sizes.prod(axis=1) // self.crop.size**2) if self.crop.even_coverage else 1
-        self.epoch = np.arange(len(self.records)).repeat(visits)
+        sizes = {record: data.training_size(record) for record in self.records}
+        self.pixel_files = cache_pixels(sizes)
+        self.points = [record.heads * size / record.size for record, size in sizes.items()]
+        self.epoch = np.arange(len(self.records))
+        if self.crop.even_coverage:  # a crop teaches more the more heads it holds
+            self.epoch = self.epoch.repeat(
+                [round((len(points) + FEW_HEADS) ** 0.5) for points in self.points]
+            )
         self.spacing = [mean_neighbour_distance(points) for points in self.points]
 
     def load(self, positions: list[int]) -> CrowdBatch:

@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from crowdkit.errors import InputError
-from crowdkit.inference.resizing import Resize
+from crowdkit.inference.resizing import resize_to
 from crowdkit.io.files import cache_folder, replacing
 from crowdkit.io.images import read_image
 from crowdkit.io.records import Record
@@ -21,15 +21,15 @@ from crowdkit.io.records import Record
 log = logging.getLogger(__name__)
 
 
-def cache_pixels(records: list[Record], resize: Resize) -> list[Path]:
-    """Return a `.npy` file of [H, W, 3] uint8 per record, writing those that are missing or out of date."""
+def cache_pixels(sizes: dict[Record, tuple[int, int]]) -> list[Path]:
+    """Return a `.npy` file of [H, W, 3] uint8 per record, at its width and height. Stale ones are redone."""
     folder = cache_folder("pixels")
-    files = [folder / f"{_key(record, resize)}.npy" for record in records]
-    missing = {file: record for file, record in zip(files, records, strict=True) if not file.exists()}
+    files = [folder / f"{_key(record, size)}.npy" for record, size in sizes.items()]
+    missing = {file: record for file, record in zip(files, sizes, strict=True) if not file.exists()}
     if not missing:
         return files
 
-    needed = sum(3 * np.prod(resize.size(*record.size)) for record in missing.values())
+    needed = sum(3 * np.prod(sizes[record]) for record in missing.values())
     if needed > shutil.disk_usage(folder).free:
         raise InputError(
             f"The image cache needs {needed / 1e9:.1f} GB, more than is free in {folder}. "
@@ -39,14 +39,14 @@ def cache_pixels(records: list[Record], resize: Resize) -> list[Path]:
 
     def write(file: Path) -> None:
         with replacing(file) as stream:
-            np.save(stream, resize(read_image(missing[file].path)))
+            np.save(stream, resize_to(read_image(missing[file].path), sizes[missing[file]]))
 
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(write, missing))
     return files
 
 
-def _key(record: Record, resize: Resize) -> str:
+def _key(record: Record, size: tuple[int, int]) -> str:
     status = record.path.stat()
     source = (record.path.resolve(), status.st_size, status.st_mtime_ns, status.st_ctime_ns)
-    return hashlib.sha256(repr((*source, resize.size(*record.size))).encode()).hexdigest()[:32]
+    return hashlib.sha256(repr((*source, size)).encode()).hexdigest()[:32]

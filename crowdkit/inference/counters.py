@@ -8,8 +8,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from crowdkit.inference.predictor import Predictor, check_finite, stack_images
+from crowdkit.inference.predictor import Predictor, check_finite
 from crowdkit.inference.resizing import Resize
+from crowdkit.inference.scale_search import best_level, pyramid
 from crowdkit.inference.tiling import tiled_maps
 from crowdkit.io.images import ImageSource, read_image
 from crowdkit.io.results import Count
@@ -26,11 +27,13 @@ class Counter(Predictor):
 
     Attributes:
         tile: An image with a longer side, after the resize, is processed in tiles of at most this side.
+        search_scales: Try smaller copies of the image too, and answer from the one that suits its heads.
     """
 
     network: CountingNetwork = field(repr=False)
     resize: Resize
     tile: int = 1536
+    search_scales: bool = False
 
     def __call__(self, source: ImageSource) -> Count:
         return self.select(self.propose(source))
@@ -39,25 +42,35 @@ class Counter(Predictor):
     def propose(self, source: ImageSource) -> Count:
         """Every candidate point, before any threshold."""
         original = read_image(source)
-        resized = self.resize(original)
-        found = self._decode(self.maps(resized))
+        image, size = self._prepare(original), np.array(original.shape[1::-1])
+        if not self.search_scales:
+            return self._propose_in(image, size)
+        return best_level([self._propose_in(level, size) for level in pyramid(image)])
 
-        size = np.array(original.shape[1::-1])
-        points = (found.points * (size / resized.shape[1::-1])).clip(0, size).astype(np.float32)
-        order = np.argsort(-found.scores, kind="stable")
-        return Count(found.count, points[order], found.scores[order])
-
-    def maps(self, resized: np.ndarray) -> Tensor:
-        """The network's output, [1, C, H / stride, W / stride], for an image that is already resized."""
-        with self.computing():
-            return check_finite(tiled_maps(self.network, stack_images([resized]), self.tile))
+    def maps(self, pixels: np.ndarray) -> Tensor:
+        """The network's output, [1, C, H / stride, W / stride], for [H, W, 3] pixels after the resize."""
+        return self._maps(self._prepare(pixels))
 
     def select(self, candidates: Count) -> Count:
         """The candidates that count as people."""
         return candidates
 
     def settings(self) -> dict[str, Any]:
-        return {"resize": asdict(self.resize), "tile": self.tile}
+        return {"resize": asdict(self.resize), "tile": self.tile, "search_scales": self.search_scales}
+
+    def _prepare(self, pixels: np.ndarray) -> Tensor:
+        shared = np.require(self.resize(pixels), requirements="CW")  # a large photo is not copied
+        return torch.from_numpy(shared)[None].permute(0, 3, 1, 2)
+
+    def _maps(self, image: Tensor) -> Tensor:
+        with self.computing():
+            return check_finite(tiled_maps(self.network, image, self.tile))
+
+    def _propose_in(self, image: Tensor, original_size: np.ndarray) -> Count:
+        found = self._decode(self._maps(image))
+        points = (found.points * (original_size / image.shape[:1:-1])).clip(0, original_size)
+        order = np.argsort(-found.scores, kind="stable")
+        return Count(found.count, points[order].astype(np.float32), found.scores[order])
 
     @abstractmethod
     def _decode(self, maps: Tensor) -> Count: ...
@@ -65,13 +78,13 @@ class Counter(Predictor):
 
 @dataclass(kw_only=True)
 class PointCounter(Counter):
-    """Counts the proposals that score above `threshold`."""
+    """Counts the proposals that score above `threshold`. With None, the count head says how many to keep."""
 
     network: P2PNet
-    threshold: float = 0.5
+    threshold: float | None = 0.5
 
     def select(self, candidates: Count) -> Count:
-        return candidates.above(self.threshold)
+        return candidates.surest() if self.threshold is None else candidates.above(self.threshold)
 
     def settings(self) -> dict[str, Any]:
         return super().settings() | {"threshold": self.threshold}
@@ -79,7 +92,11 @@ class PointCounter(Counter):
     def _decode(self, maps: Tensor) -> Count:
         proposals = self.network.decode(maps)
         points, scores = proposals.points[0].cpu().numpy(), proposals.scores[0].cpu().numpy()
-        return Count(len(scores), points, scores).above(LOWEST_SCORE)
+        if not self.network.counting:
+            return Count(len(scores), points, scores).above(LOWEST_SCORE)
+        count = min(round(self.network.density(maps).sum().item()), len(scores))
+        kept = scores >= min(LOWEST_SCORE, np.partition(scores, -max(count, 1))[-max(count, 1)])
+        return Count(count, points[kept], scores[kept])
 
 
 @dataclass(kw_only=True)

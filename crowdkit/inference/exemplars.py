@@ -26,7 +26,7 @@ class Exemplar(NamedTuple):
     """What to count, as marked in one photo."""
 
     examples: list[Example]
-    relative_side: float  # an object's side, over the photo's shorter side
+    short_side: float  # of that photo at its working size; other photos are taken to be framed alike
 
 
 @dataclass(kw_only=True)
@@ -71,29 +71,26 @@ class ExemplarCounter(Predictor):
             if exemplar is None:
                 exemplar, tiles = self._mark(pixels, boxes)
             else:
-                tiles = self._tiles(pixels, exemplar.relative_side)
+                tiles = self._tiles(pixels, exemplar.short_side)
             return check_finite(tiles.density(exemplar.examples))
 
     def settings(self) -> dict[str, Any]:
         return {"resize": asdict(self.resize), "exemplar_side": self.exemplar_side, "tile": self.tile}
 
     def _mark(self, pixels: np.ndarray, given: Any) -> tuple[Exemplar, "_Tiles"]:
-        height, width = pixels.shape[:2]
-        boxes = checked_boxes(given, width, height)
-        relative_side = typical_side(boxes) / min(width, height)
-        tiles = self._tiles(pixels, relative_side)
-        scaled = boxes * np.tile(np.divide(tiles.image.shape[:1:-1], (width, height)), 2)
-        return Exemplar([tiles.describe(box) for box in scaled], relative_side), tiles
-
-    def _tiles(self, pixels: np.ndarray, relative_side: float) -> "_Tiles":
         size = pixels.shape[1], pixels.shape[0]
-        side = relative_side * min(size)
-        width, height = in_whole_cells(
-            size, working_zoom(size, side, self.resize, self.exemplar_side), self.network.cell
-        )
+        boxes = checked_boxes(given, *size)
+        short_side = min(size) * working_zoom(size, typical_side(boxes), self.resize, self.exemplar_side)
+        tiles = self._tiles(pixels, short_side)
+        scaled = boxes * np.tile(np.divide(tiles.image.shape[:1:-1], size), 2)
+        return Exemplar([tiles.describe(box) for box in scaled], short_side), tiles
+
+    def _tiles(self, pixels: np.ndarray, short_side: float) -> "_Tiles":
+        size = pixels.shape[1], pixels.shape[0]
+        width, height = in_whole_cells(size, short_side / min(size), self.network.cell)
         if width * height > MOST_PIXELS:
             raise InputError(
-                f"Objects of {side:.0f} px in an image of {size[0]}x{size[1]} px need it enlarged to "
+                f"For such small objects, this image of {size[0]}x{size[1]} px would be seen at "
                 f"{width * height // 10**6} megapixels; the limit is {MOST_PIXELS // 10**6}. "
                 "Count it in parts."
             )

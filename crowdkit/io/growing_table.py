@@ -4,7 +4,7 @@ import csv
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from crowdkit.io.tables import _protect
+from crowdkit.io.tables import as_text
 
 
 class GrowingTable:
@@ -20,4 +20,4 @@ class GrowingTable:
 
     def _write(self, mode: str, rows: Iterable[Sequence[object]]) -> None:
         with self.path.open(mode, encoding="utf-8", errors="backslashreplace", newline="") as file:
-            csv.writer(file).writerows(map(_protect, row) for row in rows)
+            csv.writer(file).writerows(map(as_text, row) for row in rows)

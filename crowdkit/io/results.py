@@ -23,3 +23,8 @@ class Count:
         """Keep and count the points that score strictly above `threshold`."""
         kept = self.scores > threshold
         return replace(self, count=int(kept.sum()), points=self.points[kept], scores=self.scores[kept])
+
+    def surest(self) -> "Count":
+        """Keep as many points as `count` says."""
+        kept = round(self.count)
+        return replace(self, points=self.points[:kept], scores=self.scores[:kept])

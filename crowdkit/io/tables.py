@@ -30,14 +30,15 @@ def write_csv(path: Path | str, rows: Iterable[Mapping[str, object]]) -> None:
     rows = list(rows)
     columns = list(dict.fromkeys(key for row in rows for key in row))
     text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(map(_protect, columns))
-    writer.writerows([_protect(row.get(column)) for column in columns] for row in rows)
+    writer = csv.writer(text)
+    writer.writerow(map(as_text, columns))
+    writer.writerows([as_text(row.get(column)) for column in columns] for row in rows)
     with replacing(Path(path)) as file:
         file.write(text.getvalue().encode(errors="backslashreplace"))  # a file name need not be UTF-8
 
 
-def _protect(cell: object) -> object:
+def as_text(cell: object) -> object:
+    """Keep a spreadsheet from evaluating a cell."""
     return f"'{cell}" if isinstance(cell, str | Path) and _FORMULA.match(str(cell)) else cell
 
 

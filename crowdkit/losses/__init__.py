@@ -8,6 +8,7 @@ _HOMES = {
     "EuclideanSSIMLoss": "exemplar",
     "GeneralizedLoss": "generalized",
     "PixelLoss": "pixel",
+    "PointAndCountLoss": "point_and_count",
     "PointLoss": "point",
     "PoissonLoss": "poisson",
     "ReidLoss": "reid",

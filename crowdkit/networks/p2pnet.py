@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 from crowdkit.errors import InputError, check_choice
 from crowdkit.networks.backbone import Backbone
@@ -12,6 +13,7 @@ from crowdkit.networks.base import CountingNetwork
 from crowdkit.networks.layers import Neck, hidden_layers
 
 PYRAMID_STRIDES = (4, 8, 16)  # P3, P4, P5
+FIRST_COUNT_LOGIT = -2.0  # about 0.1 people per cell
 
 
 class Proposals(NamedTuple):
@@ -35,6 +37,7 @@ class P2PNet(CountingNetwork):
         width: Channels of the neck and the heads.
         offset_scale: Pixels per unit of the regression head's output.
         person_prior: The score that every proposal starts with.
+        count_head: Add a third head, which the paper has not, for the number of people in each cell.
     """
 
     within_cell: Tensor
@@ -50,6 +53,7 @@ class P2PNet(CountingNetwork):
         width: int = 256,
         offset_scale: float = 100.0,
         person_prior: float = 0.5,
+        count_head: bool = False,
     ) -> None:
         super().__init__()
         check_choice("stride", stride, PYRAMID_STRIDES)
@@ -66,15 +70,25 @@ class P2PNet(CountingNetwork):
         logits.bias.data[1::2] += math.log(person_prior / (1 - person_prior))
         self.regression = hidden_layers(width, width, width).append(offsets)
         self.classification = hidden_layers(width, width, width).append(logits)
+        self.counting = hidden_layers(width, width).append(nn.Conv2d(width, 1, 1)) if count_head else None
         self.register_buffer("within_cell", stride * _spread(points_per_cell, layout), persistent=False)
 
     def forward(self, images: Tensor) -> Tensor:
         features = self.neck(self.backbone(images))
-        return torch.cat([self.regression(features), self.classification(features)], dim=1).float()
+        heads = [self.regression, self.classification, *([self.counting] if self.counting else [])]
+        return torch.cat([head(features) for head in heads], dim=1).float()
+
+    def output_sizes(self) -> dict[str, int]:
+        return {"stride": self.stride} if self.counting else {}
+
+    def density(self, maps: Tensor) -> Tensor:
+        """The count head's people per cell, [B, 1, H, W]."""
+        return F.softplus(maps[:, -1:] + FIRST_COUNT_LOGIT)
 
     def decode(self, maps: Tensor) -> Proposals:
         rows, columns = maps.shape[-2:]
-        offsets, logits = maps.permute(0, 2, 3, 1).unflatten(-1, (2, -1, 2)).unbind(-3)
+        proposed = maps[:, : 4 * len(self.within_cell)]
+        offsets, logits = proposed.permute(0, 2, 3, 1).unflatten(-1, (2, -1, 2)).unbind(-3)
         corners = self.stride * _lattice(rows, columns, maps.device)
         points = corners[:, :, None] + self.within_cell + self.offset_scale * offsets
         return Proposals(points.flatten(1, 3), logits.flatten(1, 3))

@@ -9,6 +9,8 @@ from crowdkit.errors import InputError
 from crowdkit.io.images import SUFFIXES, find_images
 
 VIDEO_SUFFIXES = {".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".mts", ".ts", ".wmv"}
+# Photos that may not open. Trying them gets each one named, where a folder would otherwise lose it unseen.
+OTHER_PHOTOS = {".heic", ".heif", ".avif"}
 POINTS, DOTS, HEAT, VIDEO, PLOT = ".points.csv", ".dots.jpg", ".heat.jpg", ".dots.mp4", ".plot.png"
 
 
@@ -33,7 +35,7 @@ def find_inputs(paths: Sequence[Path]) -> Inputs:
     files: dict[str, Path] = {}
     folders = []
     for path in paths:
-        found = find_images(path, SUFFIXES | VIDEO_SUFFIXES) if path.is_dir() else [path]
+        found = find_images(path, SUFFIXES | OTHER_PHOTOS | VIDEO_SUFFIXES) if path.is_dir() else [path]
         found = [file for file in found if not _is_result(file)]
         if path.is_dir() and not found:
             raise InputError(f"There are no photos (JPEG, PNG, WebP, TIFF) or videos in {path}.")

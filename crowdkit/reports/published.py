@@ -14,6 +14,7 @@ PUBLISHED: dict[tuple[str, str], dict[str, float]] = {
     ("uot", "shb"): {"mae": 7.3, "rmse": 11.7},
     ("uot", "qnrf"): {"mae": 84.3, "rmse": 147.5},
     ("uot", "nwpu"): {"mae": 79.3, "rmse": 346.1},
+    ("laonet", "fsc147"): {"mae": 15.78, "rmse": 97.15},
     ("reid_baseline", "market1501"): {"map": 0.859, "rank1": 0.945},
     ("pcb", "market1501"): {"map": 0.774, "rank1": 0.923},
     ("pcb_rpp", "market1501"): {"map": 0.816, "rank1": 0.938},

@@ -26,5 +26,5 @@ class DensityTask(CountingTask):
 
     def pictures(self, records: list[Record]) -> dict[str, np.ndarray]:
         pixels = read_image(records[0].path)
-        density = self.predictor.maps(self.predictor.resize(pixels))[0, 0].cpu().numpy()
+        density = self.predictor.maps(pixels)[0, 0].cpu().numpy()
         return super().pictures(records) | {"density": draw_density(pixels, density)}

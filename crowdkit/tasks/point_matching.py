@@ -17,24 +17,31 @@ THRESHOLDS = [step / 100 for step in sorted(range(5, 96), key=lambda step: abs(s
 
 
 class PointMatchingTask(CountingTask):
-    """`threshold` is the score above which a proposal is a person; None chooses it on validation images."""
+    """`threshold` is the score above which a proposal is a person.
+
+    With None it is chosen on validation images, unless the network has a count head to decide instead.
+    """
 
     predictor: PointCounter
     headline: ClassVar = CountingTask.headline | {"mae_at_0.5": "MAE at threshold 0.5"}
 
     def __init__(self, predictor: PointCounter, *, threshold: float | None = None, **task: Any) -> None:
         super().__init__(predictor, **task)
-        self.fixed_threshold = threshold is not None
+        self.chooses_threshold = threshold is None and not predictor.network.counting
         if threshold is not None:
             if not LOWEST_SCORE <= threshold < 1:
                 raise InputError(f"model.threshold must be from {LOWEST_SCORE} to below 1, not {threshold}.")
             predictor.threshold = threshold
+        elif predictor.network.counting and task.get("loss"):  # saved weights keep what they were given
+            predictor.threshold = None
 
     def loss_terms(self, outputs: Tensor, batch: CrowdBatch) -> dict[str, Tensor]:
-        return self.loss(*self.predictor.network.decode(outputs), batch.points)
+        network = self.predictor.network
+        density = [network.density(outputs)] if network.counting else []
+        return self.loss(*network.decode(outputs), batch.points, *density)
 
     def calibrate(self, records: list[Record]) -> None:
-        if not self.fixed_threshold:
+        if self.chooses_threshold:
             self.predictor.threshold = min(THRESHOLDS, key=lambda t: self._count_errors(t, records)["mae"])
 
     def score(self, splits: Splits, split: str) -> dict[str, float]:

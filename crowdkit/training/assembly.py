@@ -79,7 +79,7 @@ def build_task(cfg: DictConfig, data: Data, *, resuming: bool) -> Task:
         cfg.model,
         without=("name", "fits", "network"),
         predictor=build_predictor(network, **data.prediction_settings()),
-        loss=construct(cfg.loss, without=("kind", "activation"), **network.output_sizes()),
+        loss=construct(cfg.loss, without=("kind", "activation", "count_head"), **network.output_sizes()),
         optimisation=optimisation,
         seed=cfg.seed,
     )

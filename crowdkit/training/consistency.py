@@ -18,6 +18,10 @@ def check_training(cfg: DictConfig) -> None:
         raise InputError(f"seed must be at least 0, not {cfg.seed}.")
     if cfg.loss.get("triplet_weight") and (cfg.data.images_per_identity or 1) < 2:
         raise InputError("A triplet loss needs several images of a person. Try data.images_per_identity=4.")
+    if cfg.model.network.get("count_head", False) != cfg.loss.get("count_head", False):
+        raise InputError(
+            "A count head comes with its loss: use loss=hungarian_counted, or else loss=hungarian."
+        )
     _check_trainer(cfg.trainer)
 
 

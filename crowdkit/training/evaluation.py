@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from lightning import Trainer
-from omegaconf import DictConfig
+from omegaconf import DictConfig, OmegaConf, open_dict
 from PIL import Image
 
 from crowdkit.data.base import Data
@@ -26,6 +26,7 @@ from crowdkit.tasks.exemplar import ExemplarTask
 from crowdkit.tasks.point_matching import PointMatchingTask
 from crowdkit.tasks.reid import ReidTask
 from crowdkit.training.assembly import build_data, build_trainer, plain
+from crowdkit.training.config import CONF
 from crowdkit.training.consistency import check_kind
 from crowdkit.training.processes import on_first_rank
 from crowdkit.training.run_folder import RunFolder
@@ -50,6 +51,10 @@ def evaluate_weights(cfg: DictConfig) -> dict[str, Any]:
     folder = on_first_rank(lambda: RunFolder.for_new_run(cfg.out, f"evaluate_{cfg.data.name}"))
     weights = _with_other_choices(Weights.open(str(cfg.weights)), cfg)
     task = task_from(weights)
+    if cfg.data.name == "points" and task.data_kind == "objects":  # the user's labels serve either kind
+        own = {key: cfg.data[key] for key in ("name", "root", "reader", "val_fraction")}
+        with open_dict(cfg):
+            cfg.data = OmegaConf.merge(OmegaConf.load(CONF / "data/kind/objects.yaml"), own)
     check_kind(cfg, "data", task.data_kind, "These weights need")
     if weights.training["data"] == cfg.data.name:
         _repeat_splits(cfg.data, weights.training["splits"])

@@ -5,10 +5,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from PIL import Image
 
 from crowdkit.data.pixel_cache import cache_pixels
 from crowdkit.inference.resizing import Resize
 from crowdkit.io.images import read_image
+from crowdkit.io.records import Record
 from crowdkit.training.assembly import build_data
 from crowdkit.training.config import compose_config
 from tests.miniatures import write_scene, write_shanghaitech, write_shanghaitech_labels
@@ -71,18 +73,27 @@ def test_an_epoch_visits_every_image_once(root):
     assert sorted(files) == sorted(str(record.path) for record in data.splits.train)
 
 
-def test_even_coverage_visits_an_image_by_its_area(root):
-    write_scene(root / "part_A/train_data/images/IMG_1.jpg", 0, size=(192, 160))
-    batches = data_at(root, "data.val_fraction=0", "data.crop_size=32", "data.batch_size=1").training_batches(
-        0, 1
-    )
-    visits = Counter(Path(batches[step].files[0]).name for step in range(30 + 9 * 8))
-    assert (visits["IMG_1.jpg"], visits["IMG_2.jpg"]) == (30, 8)
+def test_even_coverage_visits_crowded_images_more(root):
+    for number in range(1, 11):
+        labels = root / f"part_A/train_data/ground-truth/GT_IMG_{number}.mat"
+        write_shanghaitech_labels(labels, np.full((375 if number == 1 else 0, 2), 5))
+    batches = data_at(root, "data.val_fraction=0", "data.batch_size=1").training_batches(0, 1)
+    visits = Counter(Path(batches[step].files[0]).name for step in range(20 + 9 * 5))
+    assert (visits["IMG_1.jpg"], visits["IMG_2.jpg"]) == (20, 5)  # the roots of 375 + 25 and of 25
+
+
+def test_close_ups_are_halved_for_training_as_they_are_for_counting(root):
+    data, sizes = data_at(root, "data.search_scales=true"), []
+    Image.new("L", (4000, 3000)).save(root / "large.png")
+    for spacing in (20, 100, 400):
+        heads = np.array([(x, y) for x in range(5) for y in range(5)], np.float32) * spacing
+        sizes.append(data.training_size(Record(root / "large.png", heads)))
+    assert sizes == [(4000, 3000), (2000, 1500), (1000, 750)]
 
 
 def test_cache_is_lossless_and_notices_a_changed_image(root):
     record, resize = data_at(root).splits.train[0], Resize(max_long_side=50)
     for seed in (1, 2):
         write_scene(record.path, seed)
-        (file,) = cache_pixels([record], resize)
+        (file,) = cache_pixels({record: resize.size(*record.size)})
         np.testing.assert_array_equal(np.load(file), resize(read_image(record.path)))

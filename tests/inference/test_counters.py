@@ -13,6 +13,7 @@ from crowdkit.inference.resizing import Resize
 from crowdkit.inference.tiling import tiled_maps
 from crowdkit.inference.weights import Weights
 from crowdkit.networks.catalogue import build_network
+from crowdkit.networks.p2pnet import FIRST_COUNT_LOGIT
 
 
 def network(name="p2pnet", **settings):
@@ -92,3 +93,14 @@ def test_foreign_weights_are_refused(tmp_path, description, message):
     )
     with pytest.raises(InputError, match=message):
         crowdkit.load(tmp_path / "w")
+
+
+@pytest.mark.parametrize("people_per_cell", [1e-6, 0.5, 3])
+def test_a_count_head_keeps_as_many_of_the_surest_points(people_per_cell):
+    counting = network(count_head=True, person_prior=0.001)
+    counting.counting[-1].weight.data.zero_()
+    counting.counting[-1].bias.data.fill_(np.log(np.expm1(people_per_cell)) - FIRST_COUNT_LOGIT)
+    counter = build_predictor(counting, resize={}, threshold=None)
+    found, scores = counter(photo(64, 80)), counting.decode(counter.maps(photo(64, 80))).scores[0]
+    assert found.count == len(found.points) == round(80 * people_per_cell)
+    assert found.scores.tolist() == scores.topk(found.count).values.tolist()

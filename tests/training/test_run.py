@@ -27,7 +27,7 @@ def read_rows(path):
         return list(csv.DictReader(file))
 
 
-@pytest.mark.parametrize("model", ["p2pnet", "uot"])
+@pytest.mark.parametrize("model", ["p2pnet", "uot", "crowd"])
 def test_training_evaluation_and_users_get_the_same_counts(tmp_path, tiny, model):
     run = tmp_path / "run"
     metrics = run_training(f"model={model}", *tiny, "data.resize.factor=1.5", f"out={run}")

@@ -1,11 +1,11 @@
 # @package _global_
-# P2PNet on ResNet-18 with narrow heads: about 40 minutes on two cores.
+# P2PNet on ResNet-18 with narrow heads and a count head: about half an hour on two cores.
 defaults:
   - override /model: p2pnet
   - override /data: sha
   - override /backbone: resnet18
-  - override /loss: hungarian_absolute
-  - override /optim: adamw_light
+  - override /loss: hungarian_counted
+  - override /optim: muon
 
 recipe: cpu/p2pnet_sha
 
@@ -13,10 +13,11 @@ model:
   network: { width: 64, offset_scale: 8.0 }
 
 data:
-  resize: { factor: 1.25 } # ResNet's stem reduces by 4 at once, which blurs the smallest heads together
-  batch_size: 16
-  crop_size: 128
+  # ResNet's stem reduces by 4 at once, which blurs the smallest heads together.
+  resize: { factor: 1.25, min_short_side: 640 }
+  batch_size: 10
+  crop_size: 160
 
 trainer:
-  max_steps: 9000
-  validations: 4
+  max_steps: 5600
+  validations: 2

@@ -43,7 +43,7 @@ class ImageFinder:
             candidates = [
                 image for image in candidates if as_written.parent.resolve() in image.resolve().parents
             ]
-        ranks = {image: _rank(image, name, labels) for image in candidates}
+        ranks = {image: (*_rank(image, name, labels), image == self.folder / name) for image in candidates}
         if not ranks:
             raise InputError(
                 f"{labels.source} names the image {labels.name}, which is not in {self.folder}. "

@@ -1,0 +1,32 @@
+# @package _global_
+# The network of the bundled crowd counter: a light P2PNet with a count head.
+defaults:
+  - /loss: hungarian_counted
+  - /backbone: resnet18
+  - /optim: muon
+
+model:
+  _target_: crowdkit.tasks.point_matching.PointMatchingTask
+  name: crowd
+  fits: { data: crowd, loss: points }
+  threshold: null # null: the count head decides how many points to keep
+  network:
+    name: p2pnet
+    stride: 8
+    points_per_cell: 4
+    layout: grid
+    width: 64
+    offset_scale: 8.0
+    person_prior: 0.05
+    count_head: ${oc.select:loss.count_head,false}
+
+data:
+  resize: { min_short_side: 640 }
+  search_scales: true
+  batch_size: 10
+  crop_size: 160
+  scale: [0.7, 1.7]
+  photometry: { colour: 0.5, grey: 0.1, blur: 0.05, noise: 0.05 }
+
+trainer:
+  max_steps: 20_000

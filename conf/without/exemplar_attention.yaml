@@ -1,0 +1,2 @@
+# @package model.network
+exemplar_attention: false

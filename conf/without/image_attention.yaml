@@ -1,0 +1,2 @@
+# @package model.network
+image_attention: false

@@ -1,0 +1,2 @@
+# @package model.network
+scale_aggregation: false

@@ -1,0 +1,2 @@
+# @package loss
+ssim_weight: 0.0
