@@ -8,7 +8,7 @@ import argparse
 import sys
 from collections.abc import Sequence
 
-from crowdkit.cli import count, index, inspect, report, score, search
+from crowdkit.cli import convert, count, export, index, inspect, report, score, search
 from crowdkit.errors import InputError
 
 VERBS = {
@@ -18,6 +18,8 @@ VERBS = {
     "index": index,
     "search": search,
     "report": report,
+    "export": export,
+    "convert": convert,
 }
 
 
