@@ -15,6 +15,7 @@ model:
     last_stride: 1 # 1 or 2
     neck: true # BNNeck
     descriptor: f_i # f_i, after the neck, or f_t, before it
+    stem_relu: true # false for weights converted from the official code, which lacks it
 
 trainer:
   max_steps: 22_000

@@ -7,7 +7,7 @@ import pytest
 import torch
 from torch import nn
 from torch.nn import functional as F
-from torchvision.models import vgg
+from torchvision.models import resnet18, vgg
 from torchvision.transforms.functional import normalize, to_tensor
 
 import crowdkit
@@ -100,6 +100,23 @@ def test_generalized_loss_from_several_gpus(generalized_loss, capsys):
     counter.resize = Resize()
     expected = generalized_loss.reg_layer(features).abs()
     torch.testing.assert_close(counter.maps(IMAGE), expected, atol=1e-3, rtol=0)
+
+
+@pytest.mark.parametrize(("neck", "last_stride"), [(True, 1), (False, 2)])
+def test_strong_baseline(neck, last_stride):
+    base = resnet18()
+    base.layer4[0].conv1.stride = base.layer4[0].downsample[0].stride = (last_stride, last_stride)
+    base.fc = nn.Identity()
+    bottleneck = nn.BatchNorm1d(512) if neck else nn.Identity()
+    layers = {"base": base, "bottleneck": bottleneck, "classifier": nn.Linear(512, 7, bias=not neck)}
+    state = randomised(nn.ModuleDict(layers)).state_dict()
+    base.relu = nn.Identity()  # the stem's; each block has its own
+    crop = np.tile(IMAGE, (8, 3, 1))[:, :128]
+    expected = bottleneck(base(normalised(crop))).numpy()
+
+    old_state = {key: tensor for key, tensor in state.items() if "num_batches" not in key}
+    assert convert(old_state, *([] if neck else ["--last-stride", "2"])) == 0
+    np.testing.assert_allclose(converted()([crop]), expected, atol=1e-4 * np.abs(expected).max())
 
 
 @pytest.mark.parametrize(

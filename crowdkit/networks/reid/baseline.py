@@ -2,7 +2,7 @@
 
 from torch import Tensor, nn
 
-from crowdkit.errors import check_choice
+from crowdkit.errors import InputError, check_choice
 from crowdkit.networks.reid.base import Classifier, ReidNetwork, ReidOutput, last_map_backbone
 
 
@@ -27,6 +27,7 @@ class StrongBaseline(ReidNetwork):
     """One average-pooled vector per image.
 
     `descriptor` is "f_t", the feature before the neck, or "f_i", the one after it.
+    The official ResNet lacks the ReLU after its first BatchNorm: its weights need `stem_relu=False`.
     """
 
     def __init__(
@@ -38,11 +39,16 @@ class StrongBaseline(ReidNetwork):
         last_stride: int = 1,
         neck: bool = True,
         descriptor: str = "f_i",
+        stem_relu: bool = True,
     ) -> None:
         super().__init__()
         check_choice("descriptor", descriptor, ("f_t", "f_i"))
         self.descriptor = descriptor
         self.backbone = last_map_backbone(backbone, pretrained=pretrained, last_stride=last_stride)
+        if not stem_relu:
+            if not hasattr(self.backbone.layers, "act1"):
+                raise InputError(f"stem_relu=false needs a ResNet, such as resnet50, not {backbone}.")
+            self.backbone.layers.act1 = nn.Identity()
         self.identities, self.feature_size = identities, self.backbone.channels[0]
         self.head = NeckedClassifier(self.feature_size, identities, neck=neck)
 
