@@ -2,7 +2,7 @@
 defaults:
   - hungarian_absolute
 
-_target_: crowdkit.losses.PointAndCountLoss
+_target_: crowdkit.losses.CountedPointLoss
 count_head: true # of the network
 count_weight: 3.0
 windows: [32, 80, 160]

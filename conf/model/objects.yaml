@@ -22,7 +22,7 @@ data:
   exemplar_side: [32, 52]
   tile: 672
   batch_size: 8
-  sampling: { crop_size: 336, scale: [0.8, 1.25], zoom_step: 1.19, most_boxes: 3, box_jitter: 0.2, borrowed: 0.1, absent: 0.08 }
+  sampling: { crop_size: 336, scale: [0.8, 1.25], zoom_step: 1.19, most_boxes: 3, box_jitter: 0.3, borrowed: 0.3, absent: 0.06 }
 
 trainer:
   max_steps: 5000

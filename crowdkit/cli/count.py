@@ -104,8 +104,8 @@ def _load_counter(
     weights: str | None, boxes: list[Box], boxes_in: Path | None, files: list[Path]
 ) -> Callable[..., Any]:
     """A function from pixels to a `Count`."""
+    from crowdkit.inference.allocator import keep_freed_memory
     from crowdkit.inference.embedder import Embedder
-    from crowdkit.inference.hardware import keep_freed_memory
     from crowdkit.inference.loading import load
     from crowdkit.reports.count_inputs import is_video
 

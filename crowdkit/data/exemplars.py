@@ -140,7 +140,7 @@ class Questions(StepBatches[ExemplarBatch]):
         return ExemplarBatch(questions, images, [str(view.path) for view in views])
 
     def _ask(self, record: Record, rng: Generator) -> Question:
-        jitter = rng.uniform(*self.sampling.scale)
+        jitter = rng.uniform(min(self.sampling.scale), max(self.sampling.scale))
         source = view = self._view(record, jitter, rng)
         lender = self._lender(record, rng)
         if lender is not record or not len(view.boxes(record.examples)):

@@ -40,7 +40,7 @@ class View(NamedTuple):
         return moved * (-1, 1) + (self.size[0], 0) if self.mirrored else moved
 
     def _shows(self, points: np.ndarray) -> np.ndarray:
-        return ((points >= 0) & (points <= self.size)).all(axis=1)
+        return np.logical_and.reduce((points >= 0) & (points <= self.size), axis=1)
 
 
 @lru_cache(maxsize=64)

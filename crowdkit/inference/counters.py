@@ -59,7 +59,7 @@ class Counter(Predictor):
         return {"resize": asdict(self.resize), "tile": self.tile, "search_scales": self.search_scales}
 
     def _prepare(self, pixels: np.ndarray) -> Tensor:
-        shared = np.require(self.resize(pixels), requirements="CW")  # a large photo is not copied
+        shared = np.require(self.resize(pixels), requirements=["C", "W"])  # spares a large copy
         return torch.from_numpy(shared)[None].permute(0, 3, 1, 2)
 
     def _maps(self, image: Tensor) -> Tensor:

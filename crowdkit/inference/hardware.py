@@ -1,7 +1,5 @@
 """Which device to use, and how to compute fastest on it."""
 
-import ctypes
-import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -47,16 +45,3 @@ def tune(network: nn.Module) -> None:
     """Switch a network, in place, to the fastest memory layout and convolutions."""
     network.to(memory_format=torch.channels_last)
     use_fast_convolutions(network)
-
-
-def keep_freed_memory() -> None:
-    """Make glibc reuse large blocks instead of returning them to the kernel, for the rest of the process.
-
-    Otherwise every step takes a page fault for each 4 KB of its feature maps, a third of a CPU's time with
-    VGG. The commands call this; importing crowdkit into another program does not.
-    """
-    if platform.libc_ver()[0] == "glibc":
-        trim_threshold, mmap_max = -1, -4  # from malloc.h
-        mallopt = ctypes.CDLL(None).mallopt
-        mallopt(mmap_max, 0)
-        mallopt(trim_threshold, -1)

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 
 from crowdkit.errors import InputError
+from crowdkit.inference.allocator import reusing_memory
 from crowdkit.inference.hardware import autocast, without_tensor_float
 from crowdkit.networks.base import Network
 
@@ -36,7 +37,12 @@ class Predictor(ABC):
         training = [layer for layer in self.network.modules() if layer.training]
         self.network.eval()
         try:
-            with torch.inference_mode(), autocast(self.precision, self.device), without_tensor_float():
+            with (
+                torch.inference_mode(),
+                autocast(self.precision, self.device),
+                without_tensor_float(),
+                reusing_memory(),
+            ):
                 yield
         finally:
             for layer in training:

@@ -4,11 +4,12 @@ from crowdkit.lazy import lazy_exports
 
 _HOMES = {
     "BayesianLoss": "bayesian",
+    "CountedGeneralizedLoss": "counted",
+    "CountedPointLoss": "counted",
     "DMCountLoss": "dm_count",
     "EuclideanSSIMLoss": "exemplar",
     "GeneralizedLoss": "generalized",
     "PixelLoss": "pixel",
-    "PointAndCountLoss": "point_and_count",
     "PointLoss": "point",
     "PoissonLoss": "poisson",
     "ReidLoss": "reid",

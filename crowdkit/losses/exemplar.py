@@ -27,10 +27,10 @@ class EuclideanSSIMLoss(nn.Module):
         sigmas = torch.stack([_adaptive_sigma(dots, side) for dots, side in zip(points, sides, strict=True)])
         target = gaussian_targets(points, density.shape[2:], self.stride, sigmas)
         euclidean = (density - target).square().sum() / len(density)
-        padded = (
-            F.pad(maps, [SSIM_RADIUS] * 4) for maps in (density, target)
-        )  # a map may be under a window wide
-        ssim = structural_similarity_index_measure(*padded, data_range=1.0, return_full_image=True)[1]
+        padded = F.pad(torch.stack([density, target]), [SSIM_RADIUS] * 4)  # zeros, not its own mirror image
+        ssim = structural_similarity_index_measure(
+            padded[0], padded[1], data_range=1.0, return_full_image=True
+        )[1]
         dissimilarity = 1 - ssim[..., SSIM_RADIUS:-SSIM_RADIUS, SSIM_RADIUS:-SSIM_RADIUS].mean()
         return {
             "total": euclidean + self.ssim_weight * dissimilarity,

@@ -10,7 +10,7 @@ from crowdkit.networks.backbone import Backbone
 from crowdkit.networks.base import CountingNetwork
 from crowdkit.networks.layers import Neck, hidden_layers
 
-TYPICAL_DENSITY = 0.05  # people per cell; where an exponential output starts
+TYPICAL_DENSITY = 0.05  # people per cell; where a smooth output starts
 
 
 class DensityNet(CountingNetwork):
@@ -19,7 +19,7 @@ class DensityNet(CountingNetwork):
     Args:
         width: Channels of the first of the two hidden convolutions; the second has half as many.
         neck: Merge in the stride-8 features, as P2PNet does, instead of only upsampling those of stride 16.
-        activation: "abs" or "exp": what makes the output non-negative.
+        activation: "abs", "exp" or "softplus": what makes the output non-negative.
     """
 
     stride = 8
@@ -34,7 +34,7 @@ class DensityNet(CountingNetwork):
         activation: str = "abs",
     ) -> None:
         super().__init__()
-        check_choice("activation", activation, ("abs", "exp"))
+        check_choice("activation", activation, ("abs", "exp", "softplus"))
         self.activation = activation
         self.backbone = Backbone(backbone, (8, 16) if neck else (16,), pretrained=pretrained)
         self.neck = Neck(self.backbone.channels, width) if neck else None
@@ -47,4 +47,7 @@ class DensityNet(CountingNetwork):
         levels = self.backbone(images)
         features = self.neck(levels) if self.neck else F.interpolate(levels[0], scale_factor=2)
         output = self.head(features).float()
-        return output.abs() if self.activation == "abs" else (output + math.log(TYPICAL_DENSITY)).exp()
+        if self.activation == "abs":
+            return output.abs()
+        output = output + math.log(TYPICAL_DENSITY)
+        return output.exp() if self.activation == "exp" else F.softplus(output)

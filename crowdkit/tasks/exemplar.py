@@ -112,7 +112,7 @@ class ExemplarTask(Task):
         backbone = self.network.backbone
         if isinstance(backbone, FrozenTransformer):
             return {view: self.cache.features(backbone, view, image) for view, image in images.items()}
-        features = {}
+        features: dict[View, list[Tensor]] = {}
         for size in dict.fromkeys(view.size for view in images):
             views = [view for view in images if view.size == size]
             levels = backbone(torch.cat([images[view] for view in views]))

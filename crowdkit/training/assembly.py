@@ -13,7 +13,7 @@ from omegaconf import DictConfig, OmegaConf
 
 from crowdkit.data.base import Data
 from crowdkit.errors import InputError, check_choice
-from crowdkit.inference.hardware import keep_freed_memory
+from crowdkit.inference.allocator import keep_freed_memory
 from crowdkit.inference.loading import build_predictor
 from crowdkit.inference.weights import Weights
 from crowdkit.networks.catalogue import build_network

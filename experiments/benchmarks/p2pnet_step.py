@@ -8,7 +8,8 @@ from functools import partial
 
 import torch
 
-from crowdkit.inference.hardware import choose_precision, keep_freed_memory
+from crowdkit.inference.allocator import keep_freed_memory
+from crowdkit.inference.hardware import choose_precision
 from experiments.benchmarks.steps import seconds_per_step
 from experiments.benchmarks.timing import median_seconds, part_a, report
 from experiments.textbook.p2pnet import PlainP2PNet, training_step

@@ -30,7 +30,8 @@ def read_rows(path):
 @pytest.mark.parametrize("model", ["p2pnet", "uot", "crowd"])
 def test_training_evaluation_and_users_get_the_same_counts(tmp_path, tiny, model):
     run = tmp_path / "run"
-    metrics = run_training(f"model={model}", *tiny, "data.resize.factor=1.5", f"out={run}")
+    resize = ["data.resize.factor=1.5", "data.resize.min_short_side=null"]
+    metrics = run_training(f"model={model}", *tiny, *resize, f"out={run}")
     assert metrics == json.loads((run / "metrics.json").read_text())
     assert (metrics["selected_on"], metrics["resize"]) == ("val", "factor 1.5")
 

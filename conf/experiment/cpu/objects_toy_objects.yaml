@@ -14,8 +14,8 @@ data:
   sampling: { scale: [1.0, 1.0], zoom_step: 2.0, mirror: false } # one view of each scene, so features are reused
 
 optim:
-  lr: 3e-3
+  lr: 2.5e-3
 
 trainer:
-  max_steps: 4000
-  validations: 2
+  max_steps: 2000
+  validations: 1

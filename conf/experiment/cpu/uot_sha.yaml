@@ -1,10 +1,11 @@
 # @package _global_
-# The Generalized Loss on ResNet-18 with a narrow neck and head: about 40 minutes on two cores.
+# The Generalized Loss, with a count term, on ResNet-18 with a narrow neck and head: about 20 minutes on two cores.
 defaults:
   - override /model: uot
   - override /data: sha
   - override /backbone: resnet18
-  - override /optim: adamw_light
+  - override /loss: generalized_counted
+  - override /optim: muon
 
 recipe: cpu/uot_sha
 
@@ -12,11 +13,12 @@ model:
   network: { width: 64, neck: true }
 
 data:
-  batch_size: 8
-  crop_size: 192
+  resize: { factor: 1.25, min_short_side: 640 }
+  batch_size: 10
+  crop_size: 160
   scale: [0.7, 1.3]
   min_overlap: null
 
 trainer:
-  max_steps: 7500
-  validations: 4
+  max_steps: 3800
+  validations: 1

@@ -39,7 +39,7 @@ class ObjectClass:
         if not self.is_card:
             return draw_solid(kind, rng)
         if self.artwork:
-            return draw_card(kind, rng, read_cutout(self.artwork[rng.integers(len(self.artwork))]))
+            return draw_card(kind, rng, read_cutout(self.artwork[int(rng.integers(len(self.artwork)))]))
         return draw_card(kind, rng, draw_solid(rng, rng))
 
 

@@ -35,7 +35,7 @@ def _background(rng: Generator, side: int) -> np.ndarray:
         return np.full((side, side, 3), rng.choice([1, 1, rng.random()]), np.float32)
     pixels = surface(rng, side, side)
     for _ in range(rng.choice(4, p=[0.45, 0.25, 0.15, 0.15])):
-        (top, bottom), (left, right) = np.sort(rng.integers(-side // 2, side * 1.5, (2, 2)).clip(0, side))
+        (top, bottom), (left, right) = np.sort(rng.integers(-side // 2, side * 3 // 2, (2, 2)).clip(0, side))
         pixels[top:bottom, left:right] = surface(rng, side, side)[top:bottom, left:right]
     return pixels
 

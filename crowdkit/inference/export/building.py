@@ -66,10 +66,10 @@ def _trace(
 def _stripe_maxima(maps: Any, size: Any) -> tuple[Any, Any]:
     """`adaptive_max_pool2d` to one column, which the exporter refuses where the stripes overlap."""
     rows, count = maps.shape[2], size[0]
-    stripes = [
-        op.Slice(maps, [n * rows // count], [math.ceil((n + 1) * rows / count)], [2]) for n in range(count)
-    ]
-    maxima = op.Concat(*(op.ReduceMax(stripe, [2, 3]) for stripe in stripes), axis=2)
+    spans: list[Any] = [([n * rows // count], [math.ceil((n + 1) * rows / count)], [2]) for n in range(count)]
+    stripes = [op.Slice(maps, *span) for span in spans]
+    axes: Any = [2, 3]
+    maxima = op.Concat(*(op.ReduceMax(stripe, axes) for stripe in stripes), axis=2)
     return maxima, op.Identity(maxima)  # in the place of the indices, which nothing reads
 
 

@@ -73,10 +73,10 @@ class LaoNet(ExemplarNetwork):
     def describe(self, features: list[Tensor], box: tuple[float, ...]) -> Example:
         levels = []
         for level, stride, project in zip(features, self.backbone.strides, self.projections, strict=True):
-            rows, columns = (_cells_under(*box[axis::2], stride, level.shape[3 - axis]) for axis in (1, 0))
-            cells = level[0, :, rows, columns]
-            cells = F.adaptive_avg_pool2d(cells, [min(side, LARGEST_EXAMPLE) for side in cells.shape[1:]])
-            levels.append(project(cells.flatten(1).T))
+            rows = _cells_under(box[1], box[3], stride, level.shape[2])
+            cells = level[0, :, rows, _cells_under(box[0], box[2], stride, level.shape[3])]
+            height, width = (min(side, LARGEST_EXAMPLE) for side in cells.shape[1:])
+            levels.append(project(F.adaptive_avg_pool2d(cells, (height, width)).flatten(1).T))
         tokens = torch.cat(levels)
         return Example(tokens + position_code(tokens), tokens.new_tensor([box[2] - box[0], box[3] - box[1]]))
 

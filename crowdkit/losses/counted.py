@@ -1,0 +1,74 @@
+"""The papers' losses with a Poisson loss added, which the papers have not. It keeps counts unbiased.
+
+`windows` and `window_weights` are those of `PoissonLoss`; other settings go to the paper's loss.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+from torch import Tensor, nn
+
+from crowdkit.errors import check_positive
+from crowdkit.losses.generalized import GeneralizedLoss
+from crowdkit.losses.point import PointLoss
+from crowdkit.losses.poisson import PoissonLoss
+
+
+class CountedLoss(nn.Module):
+    def __init__(
+        self, *, count_weight: float, windows: Sequence[int], window_weights: Sequence[float], stride: int
+    ) -> None:
+        super().__init__()
+        check_positive(count_weight=count_weight)
+        self.count_weight = count_weight
+        self.counts = PoissonLoss(stride=stride, windows=windows, window_weights=window_weights)
+
+    def with_count(self, terms: dict[str, Tensor], count: Tensor) -> dict[str, Tensor]:
+        return terms | {"total": terms["total"] + self.count_weight * count, "count": count}
+
+
+class CountedPointLoss(CountedLoss):
+    """For P2PNet with a count head. Like its own terms, the count's is a mean over the crop."""
+
+    def __init__(
+        self,
+        *,
+        count_weight: float,
+        windows: Sequence[int],
+        window_weights: Sequence[float],
+        stride: int = 8,
+        **points: Any,
+    ) -> None:
+        super().__init__(
+            count_weight=count_weight, windows=windows, window_weights=window_weights, stride=stride
+        )
+        self.points = PointLoss(**points)
+
+    def forward(
+        self, points: Tensor, logits: Tensor, targets: list[Tensor], density: Tensor
+    ) -> dict[str, Tensor]:
+        count = self.counts(density, targets)["total"] / density[0].numel()
+        return self.with_count(self.points(points, logits, targets), count)
+
+
+class CountedGeneralizedLoss(CountedLoss):
+    """Like the Generalized Loss's own terms, the count's is a sum over the crop."""
+
+    def __init__(
+        self,
+        *,
+        count_weight: float,
+        windows: Sequence[int],
+        window_weights: Sequence[float],
+        stride: int = 8,
+        **transport: Any,
+    ) -> None:
+        super().__init__(
+            count_weight=count_weight, windows=windows, window_weights=window_weights, stride=stride
+        )
+        self.transport = GeneralizedLoss(stride=stride, **transport)
+
+    def forward(
+        self, density: Tensor, points: list[Tensor], shares: list[Tensor] | None = None
+    ) -> dict[str, Tensor]:
+        return self.with_count(self.transport(density, points, shares), self.counts(density, points)["total"])
