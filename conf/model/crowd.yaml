@@ -25,7 +25,7 @@ data:
   search_scales: true
   batch_size: 10
   crop_size: 160
-  scale: [0.7, 1.7]
+  scale: [0.65, 1.6]
   photometry: { colour: 0.5, grey: 0.1, blur: 0.05, noise: 0.05 }
 
 trainer:

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from dataclasses import asdict, dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from torch import Tensor
 
 from crowdkit.inference.predictor import Predictor, check_finite
 from crowdkit.inference.resizing import Resize
-from crowdkit.inference.scale_search import best_level, pyramid
+from crowdkit.inference.scale_search import search_scales
 from crowdkit.inference.tiling import tiled_maps
 from crowdkit.io.images import ImageSource, read_image
 from crowdkit.io.results import Count
@@ -43,9 +44,8 @@ class Counter(Predictor):
         """Every candidate point, before any threshold."""
         original = read_image(source)
         image, size = self._prepare(original), np.array(original.shape[1::-1])
-        if not self.search_scales:
-            return self._propose_in(image, size)
-        return best_level([self._propose_in(level, size) for level in pyramid(image)])
+        propose = partial(self._propose_in, original_size=size)
+        return search_scales(image, propose) if self.search_scales else propose(image)
 
     def maps(self, pixels: np.ndarray) -> Tensor:
         """The network's output, [1, C, H / stride, W / stride], for [H, W, 3] pixels after the resize."""
@@ -95,7 +95,9 @@ class PointCounter(Counter):
         if not self.network.counting:
             return Count(len(scores), points, scores).above(LOWEST_SCORE)
         count = min(round(self.network.density(maps).sum().item()), len(scores))
-        kept = scores >= min(LOWEST_SCORE, np.partition(scores, -max(count, 1))[-max(count, 1)])
+        kept = scores > LOWEST_SCORE
+        if kept.sum() < count:
+            kept[np.argpartition(-scores, count - 1)[:count]] = True
         return Count(count, points[kept], scores[kept])
 
 

@@ -14,12 +14,13 @@ import torch
 from crowdkit.io.datasets import shanghaitech
 from crowdkit.io.records import Record
 
+DATA = Path(os.environ.get("CROWDKIT_DATA", "data"))
 RESULTS = Path(__file__).parents[1] / "results"
 
 
 def part_a() -> list[Record]:
     """The training images of ShanghaiTech Part A."""
-    return shanghaitech.read(Path(os.environ.get("CROWDKIT_DATA", "data")) / "ShanghaiTech", part="A").train
+    return shanghaitech.read(DATA / "ShanghaiTech", part="A").train
 
 
 def median_seconds(contenders: dict[str, Callable[[], object]], repeats: int = 5) -> dict[str, float]:

@@ -17,22 +17,27 @@ def head():
 
 
 class PlainP2PNet(nn.Module):
-    def __init__(self):
+    """`live_only` leaves out the two pyramid outputs that nothing reads, and the lateral that feeds one."""
+
+    def __init__(self, live_only=False):
         super().__init__()
         layers = torchvision.models.vgg16_bn().features
         self.stages = nn.ModuleList([layers[:23], layers[23:33], layers[33:43]])
         self.laterals = nn.ModuleList(nn.Conv2d(channels, 256, 1) for channels in (256, 512, 512))
         self.outputs = nn.ModuleList(nn.Conv2d(256, 256, 3, padding=1) for _ in range(3))
         self.regression, self.classification = head(), head()
+        self.live_only = live_only
 
     def forward(self, images):
         levels = []
-        for stage, lateral in zip(self.stages, self.laterals, strict=True):
-            images = stage(images)
-            levels.append(lateral(images))
-        for level in (1, 0):
-            levels[level] = levels[level] + F.interpolate(levels[level + 1], scale_factor=2)
-        _, features, _ = (output(level) for output, level in zip(self.outputs, levels, strict=True))
+        for stage in self.stages:
+            levels.append(images := stage(images))
+        coarse = self.laterals[2](levels[2])
+        middle = self.laterals[1](levels[1]) + F.interpolate(coarse, scale_factor=2)
+        features = self.outputs[1](middle)
+        if not self.live_only:
+            self.outputs[0](self.laterals[0](levels[0]) + F.interpolate(middle, scale_factor=2))
+            self.outputs[2](coarse)
 
         offsets, logits = (
             branch(features).permute(0, 2, 3, 1).reshape(len(images), -1, 2)

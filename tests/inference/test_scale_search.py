@@ -2,27 +2,26 @@ import numpy as np
 import pytest
 import torch
 
-from crowdkit.inference.scale_search import best_level, pyramid
+from crowdkit.inference.scale_search import search_scales
 from crowdkit.io.results import Count
 
 
-def level(sure, unsure=0):
-    scores = np.r_[np.full(sure, 0.9), np.full(unsure, 0.2)]
-    return Count(len(scores), np.zeros((len(scores), 2)), scores)
-
-
-def test_large_images_are_halved_down_to_a_usual_size():
-    sizes = [tuple(copy.shape[2:]) for copy in pyramid(torch.zeros(1, 3, 1536, 2048, dtype=torch.uint8))]
-    assert sizes == [(1536, 2048), (768, 1024), (256, 341)]
-
-
 @pytest.mark.parametrize(
-    ("levels", "chosen"),
+    ("heads_by_width", "expected"),
     [
-        ([level(900), level(200, 300), level(3)], 0),  # a distant crowd
-        ([level(4, 90), level(31), level(30), level(8)], 2),  # a close-up
-        ([level(0), level(0)], 1),
+        ({2048: (900, 0), 1024: (200, 300)}, 900),  # a distant crowd
+        ({2048: (80, 400), 1024: (120, 0)}, 120),  # an enlarged one
+        ({2048: (0, 90), 1024: (2, 9), 341: (6, 1)}, 7),  # a close-up
+        ({2048: (0, 0), 1024: (0, 0), 341: (0, 0)}, 0),
     ],
 )
-def test_best_level(levels, chosen):
-    assert best_level(levels) is levels[chosen]
+def test_the_scale_with_the_most_sure_heads_answers_and_no_needless_one_is_tried(heads_by_width, expected):
+    tried = []
+
+    def count(image):
+        tried.append(image.shape[3])
+        scores = np.repeat([0.9, 0.2], heads_by_width[image.shape[3]])
+        return Count(len(scores), np.zeros((len(scores), 2)), scores)
+
+    assert search_scales(torch.zeros(1, 3, 1536, 2048, dtype=torch.uint8), count).count == expected
+    assert tried == list(heads_by_width)
