@@ -10,5 +10,5 @@ optim:
   lr: 1e-3
 
 trainer:
-  max_steps: 4200
+  max_steps: 3800
   validations: 1

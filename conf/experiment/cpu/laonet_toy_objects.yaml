@@ -23,5 +23,5 @@ optim:
   lr: 2e-3
 
 trainer:
-  max_steps: 2000
-  validations: 2
+  max_steps: 1500
+  validations: 1
