@@ -20,17 +20,14 @@ from crowdkit.tasks.base import Task
 
 RADII = (4, 8)  # pixels of the original image
 WORST_SHOWN = 4
+COUNT_SCORES = {"mae": "MAE", "constant_mae": "MAE of a constant guess", "rmse": "RMSE", "bias": "bias"}
 
 
 class CountingTask(Task):
     data_kind = "crowd"
     monitor = "mae"
     lower_is_better = True
-    headline: ClassVar = {
-        "mae": "MAE",
-        "constant_mae": "MAE of a constant guess",
-        "rmse": "RMSE",
-        "bias": "bias",
+    headline: ClassVar = COUNT_SCORES | {
         "nap": "nAP",
         "f1_4px": "F1 at 4 px",
         "f1_8px": "F1 at 8 px",

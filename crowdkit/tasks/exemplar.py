@@ -19,7 +19,7 @@ from crowdkit.io.tables import write_csv
 from crowdkit.metrics.counting import score_counts
 from crowdkit.networks.transformer import FrozenTransformer
 from crowdkit.tasks.base import Task
-from crowdkit.tasks.counting import count_pictures
+from crowdkit.tasks.counting import COUNT_SCORES, count_pictures
 from crowdkit.tasks.feature_cache import FeatureCache
 
 COUNT_RANGES = {"to_10": (0, 10), "11_to_50": (11, 50), "51_to_200": (51, 200), "over_200": (201, np.inf)}
@@ -33,11 +33,7 @@ class ExemplarTask(Task):
     data_kind = "objects"
     monitor = "mae"
     lower_is_better = True
-    headline: ClassVar = {
-        "mae": "MAE",
-        "constant_mae": "MAE of a constant guess",
-        "rmse": "RMSE",
-        "bias": "bias",
+    headline: ClassVar = COUNT_SCORES | {
         "nae": "relative error",
         **{f"mae_{name}": f"MAE, counts {name.replace('_', ' ')}" for name in COUNT_RANGES},
         "mae_coco": "MAE on the COCO subset",
