@@ -2,7 +2,7 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any, NamedTuple
 
@@ -15,7 +15,7 @@ from crowdkit.data.base import Data
 from crowdkit.data.crowds import WholeImages
 from crowdkit.data.splits import hold_out, is_subset, with_points_inside, without_shared_images
 from crowdkit.data.steps import StepBatches
-from crowdkit.data.views import View
+from crowdkit.data.views import Pair, View
 from crowdkit.errors import InputError, check_fraction, check_positive
 from crowdkit.inference.exemplar_scale import (
     MOST_BOXES,
@@ -179,20 +179,25 @@ class Questions(StepBatches[ExemplarBatch]):
         # Crops begin at multiples of half their side, so that the same views come back.
         corner = (np.round(2 * centre / side - 1) * side / 2).clip(0, scaled - size).astype(int)
         mirrored = self.sampling.mirror and rng.random() < 0.5
-        return View(record.path, record.size, scaled, tuple(corner.tolist()), tuple(size.tolist()), mirrored)
+        pairs = (Pair(int(x), int(y)) for x, y in (record.size, scaled, corner, size))
+        return View._make([record.path, *pairs, mirrored])
 
 
 def _with_examples(splits: Splits) -> Splits:
-    """Check every box, and leave out the images that have none."""
+    """Leave out the boxes that cannot serve as examples, and the images that then have none."""
 
-    def checked(record: Record) -> Record:
-        try:
-            return replace(record, boxes=checked_boxes(record.examples[:MOST_BOXES], *record.size))
-        except InputError as error:
-            raise InputError(f"{record.path}: {error}") from None
+    def usable(record: Record) -> Iterator[Record]:
+        boxes = []
+        for box in record.examples[:MOST_BOXES]:
+            try:
+                boxes.append(checked_boxes(box, *record.size))
+            except InputError as error:
+                log.warning("Leaving out a box of %s. %s", record.path, error)
+        if boxes:
+            yield replace(record, boxes=np.concatenate(boxes))
 
     named = splits.named()
-    train, val, test = ([checked(r) for r in records if len(r.examples)] for records in named.values())
+    train, val, test = ([kept for r in records for kept in usable(r)] for records in named.values())
     if not (kept := len(train + val + test)):
         raise InputError(
             "Counting by example needs a box around at least one object in each image, and these labels have "

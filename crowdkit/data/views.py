@@ -5,25 +5,30 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from PIL import Image
 
-from crowdkit.inference.resizing import resize_to
 from crowdkit.io.images import read_image
+
+
+class Pair(NamedTuple):
+    """Unlike a plain tuple, it is still hashable after a loader has pinned its batch."""
+
+    x: int
+    y: int
 
 
 class View(NamedTuple):
     """Equal views have equal pixels, so what a frozen backbone makes of one can be kept."""
 
     path: Path
-    original: tuple[int, int]  # width and height
-    scaled: tuple[int, int]
-    corner: tuple[int, int]  # of the crop, in the scaled image
-    size: tuple[int, int]  # of the crop
+    original: Pair  # width and height
+    scaled: Pair
+    corner: Pair  # of the crop, in the scaled image
+    size: Pair  # of the crop
     mirrored: bool
 
     def pixels(self) -> np.ndarray:
-        (left, top), (width, height) = self.corner, self.size
-        crop = _scaled_image(self.path, self.scaled)[top : top + height, left : left + width]
-        return crop[:, ::-1] if self.mirrored else crop
+        return _crop(self)[:, ::-1] if self.mirrored else _crop(self)
 
     def points(self, points: np.ndarray) -> np.ndarray:
         """Those of the image's [N, 2] points that the view shows, in its pixels."""
@@ -43,6 +48,13 @@ class View(NamedTuple):
         return np.logical_and.reduce((points >= 0) & (points <= self.size), axis=1)
 
 
-@lru_cache(maxsize=64)
-def _scaled_image(path: Path, size: tuple[int, int]) -> np.ndarray:
-    return resize_to(read_image(path), size)
+@lru_cache(maxsize=512)
+def _crop(view: View) -> np.ndarray:
+    """Only the crop is scaled: the whole image, enlarged for tiny objects, might not fit in memory."""
+    window = np.array([view.corner, np.add(view.corner, view.size)]) * view.original / view.scaled
+    return np.array(_image(view.path).resize(view.size, Image.Resampling.BICUBIC, tuple(window.ravel())))
+
+
+@lru_cache(maxsize=8)
+def _image(path: Path) -> Image.Image:
+    return Image.fromarray(read_image(path))

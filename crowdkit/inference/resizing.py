@@ -7,6 +7,8 @@ from PIL import Image
 
 from crowdkit.errors import InputError
 
+MOST_ENLARGEMENT = 4  # for the sake of a short side; a thin strip would otherwise grow without bound
+
 
 @dataclass(frozen=True)
 class Resize:
@@ -23,7 +25,7 @@ class Resize:
 
     def zoom(self, width: int, height: int) -> float:
         short, long = sorted((width, height))
-        scale = max(self.factor, (self.min_short_side or 0) / short)
+        scale = max(self.factor, min((self.min_short_side or 0) / short, MOST_ENLARGEMENT))
         return min(scale, (self.max_short_side or np.inf) / short, (self.max_long_side or np.inf) / long)
 
     def size(self, width: int, height: int) -> tuple[int, int]:

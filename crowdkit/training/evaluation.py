@@ -18,6 +18,7 @@ from crowdkit.inference.loading import restore
 from crowdkit.inference.predictor import Predictor
 from crowdkit.inference.resizing import Resize
 from crowdkit.inference.weights import Weights
+from crowdkit.io.records import Splits
 from crowdkit.metrics.retrieval import DISTANCES
 from crowdkit.reports.summary import format_scores
 from crowdkit.tasks.base import Task
@@ -51,16 +52,18 @@ def evaluate_weights(cfg: DictConfig) -> dict[str, Any]:
     folder = on_first_rank(lambda: RunFolder.for_new_run(cfg.out, f"evaluate_{cfg.data.name}"))
     weights = _with_other_choices(Weights.open(str(cfg.weights)), cfg)
     task = task_from(weights)
-    if cfg.data.name == "points" and task.data_kind == "objects":  # the user's labels serve either kind
-        own = {key: cfg.data[key] for key in ("name", "root", "reader", "val_fraction")}
-        with open_dict(cfg):
-            cfg.data = OmegaConf.merge(OmegaConf.load(CONF / "data/kind/objects.yaml"), own)
+    if cfg.data.name == "points":
+        _suit_own_labels(cfg, task)
     check_kind(cfg, "data", task.data_kind, "These weights need")
     if weights.training["data"] == cfg.data.name:
         _repeat_splits(cfg.data, weights.training["splits"])
     _agree_on_image_size(cfg, task.predictor)
     data = build_data(cfg)
     split = cfg.split
+    if cfg.data.name == "points" != weights.training["data"] and split == "test" and not data.splits.test:
+        data.splits = Splits(
+            train=[], test=data.splits.train + data.splits.val
+        )  # these weights saw none of them
     if split == "test" and not data.splits.test:
         log.info("This dataset has no labelled test split here; scoring the validation images instead.")
         split = "val"
@@ -118,6 +121,16 @@ def conclude(folder: RunFolder, metrics: dict[str, Any], labels: dict[str, str])
         log.info("Picture: %s", pictures[0])
     log.info("Folder:  %s", folder.path)
     return metrics
+
+
+def _suit_own_labels(cfg: DictConfig, task: Task) -> None:
+    """The user's labels serve an exemplar counter too."""
+    if task.data_kind == "objects" and cfg.data.kind == "crowd":
+        kept = ["name", "root", "reader", "val_fraction", "workers", "resize"]
+        with open_dict(cfg):
+            cfg.data = OmegaConf.merge(
+                OmegaConf.load(CONF / "data/kind/objects.yaml"), {key: cfg.data[key] for key in kept}
+            )
 
 
 def _repeat_splits(data: DictConfig, trained_with: dict[str, Any]) -> None:

@@ -80,12 +80,13 @@ def test_an_image_is_held_out_with_all_its_classes(records):
     assert not {record.path for record in splits.train} & {record.path for record in splits.val}
 
 
-def test_bad_labels(records):
+def test_bad_labels(records, caplog):
     path, points = records[0].path, records[0].points
     with pytest.raises(InputError, match="needs a box"):
         data([Record(path, points)])
-    with pytest.raises(InputError, match=r"0\.png: .* outside .* 240x150"):
-        data([Record(path, points, np.array([[300.0, 0, 320, 20]]))])
+    (kept,) = data([Record(path, points, np.array([[300.0, 0, 320, 20], [0, 0, 9, 9]]))]).splits.train
+    assert kept.boxes.tolist() == [[0, 0, 9, 9]]
+    assert "0.png. The box 300,0,320,20 lies outside" in caplog.text
 
 
 def test_generated_classes_are_disjoint_and_repeat(tmp_path, monkeypatch):

@@ -54,6 +54,7 @@ def test_points_are_in_the_original_pixels():
         (Resize(min_short_side=512, max_short_side=2048), (400, 256), (800, 512)),
         (Resize(min_short_side=512, max_short_side=2048), (6000, 4096), (3000, 2048)),
         (Resize(min_short_side=512, max_short_side=2048), (700, 600), (700, 600)),
+        (Resize(min_short_side=640), (1920, 8), (7680, 32)),
         (Resize(factor=2, max_long_side=1408), (500, 1000), (704, 1408)),
     ],
 )

@@ -6,7 +6,7 @@ Each graph gives `pixels`, uint8 [B, 3, H, W].
 
 import onnx
 
-from crowdkit.inference.resizing import Resize
+from crowdkit.inference.resizing import MOST_ENLARGEMENT, Resize
 
 LIKE_PILLOW = "antialias = 1, exclude_outside = 1, cubic_coeff_a = -0.5"
 NO_LIMIT = 2**40
@@ -19,6 +19,7 @@ def photo_resizing(resize: Resize) -> onnx.GraphProto:
         <
             double factor = {{{resize.factor}}},
             double min_short = {{{resize.min_short_side or 0}}},
+            double most_enlargement = {{{MOST_ENLARGEMENT}}},
             double max_short = {{{resize.max_short_side or NO_LIMIT}}},
             double max_long = {{{resize.max_long_side or NO_LIMIT}}},
             double one = {{1}},
@@ -31,7 +32,8 @@ def photo_resizing(resize: Resize) -> onnx.GraphProto:
             sides = Cast <to = {onnx.TensorProto.DOUBLE}> (shape)
             short = ReduceMin (sides)
             long = ReduceMax (sides)
-            to_min_short = Div (min_short, short)
+            unlimited = Div (min_short, short)
+            to_min_short = Min (unlimited, most_enlargement)
             to_max_short = Div (max_short, short)
             to_max_long = Div (max_long, long)
             enlarged = Max (factor, to_min_short)
