@@ -1,5 +1,5 @@
 # @package _global_
-# The network of the bundled crowd counter: a light P2PNet with a count head.
+# A counter for any photo: a light P2PNet with a count head, which searches over scales.
 defaults:
   - /loss: hungarian_counted
   - /backbone: resnet18

@@ -1,4 +1,4 @@
-"""What the bundled crowd model learns from: both parts of ShanghaiTech, and pictures with nobody in them."""
+"""What a general crowd counter learns from: both parts of ShanghaiTech, and pictures with nobody in them."""
 
 from pathlib import Path
 

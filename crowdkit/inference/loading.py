@@ -35,7 +35,7 @@ def load(
     Nothing is downloaded but a frozen transformer, such as that of "objects", the first time.
 
     Args:
-        weights: A run's folder or `weights.safetensors`, or a bundled model: "crowd" or "objects".
+        weights: A run's folder or `weights.safetensors`, or the name of a bundled model.
         device: A torch device; by default the best one present.
         precision: "float32", "bfloat16", or "auto" for the faster of the two on that device.
     """

@@ -1,9 +1,12 @@
 """From file to points through `crowdkit.load()`, on 1024x768 photos of Part B.
 
+Usage: python -m experiments.benchmarks.counting WEIGHTS
 Each contender has its own process, as a prediction changes the allocator's settings.
 """
 
+import sys
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from itertools import cycle
 
 import numpy as np
@@ -32,14 +35,14 @@ def plain():
     return median_seconds({"count": count}, 2)["count"]
 
 
-def bundled():
-    counter, paths = crowdkit.load(), photos()
+def light(weights):
+    counter, paths = crowdkit.load(weights), photos()
     return median_seconds({"count": lambda: counter(next(paths))}, 21)["count"]
 
 
-def main():
+def main(weights):
     with ProcessPoolExecutor(1, max_tasks_per_child=1) as pool:
-        baseline, seconds = (pool.submit(run).result() for run in (plain, bundled))
+        baseline, seconds = (pool.submit(run).result() for run in (plain, partial(light, weights)))
     report(
         "counting",
         [{"plain_p2pnet_seconds": baseline, "crowd_seconds": seconds, "speedup": baseline / seconds}],
@@ -47,4 +50,4 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    main(*sys.argv[1:])

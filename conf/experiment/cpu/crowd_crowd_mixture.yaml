@@ -1,5 +1,5 @@
 # @package _global_
-# The bundled crowd counter's recipe. It continues from cpu/p2pnet_sha: see docs/counting.md.
+# A general crowd counter. Give it init= a run of cpu/p2pnet_sha: see docs/counting.md.
 defaults:
   - override /model: crowd
   - override /data: crowd_mixture

@@ -1,5 +1,5 @@
 # @package _global_
-# Fine-tuning on a few images, with init=crowd.
+# Fine-tuning on a few images, with init= the weights of a trained model=crowd.
 optim:
   lr: 3e-4
   freeze_norm_after: 0.0
