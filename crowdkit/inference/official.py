@@ -3,7 +3,6 @@
 import pickle
 import re
 import warnings
-from collections.abc import Mapping
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -35,7 +34,7 @@ class Translation(NamedTuple):
     project: str
     network: dict[str, Any]
     prediction: dict[str, Any]
-    layers: Mapping[str, str | None]  # their names to ours; None for a layer that never affects the output
+    layers: dict[str, str | None]  # their names to ours; None for a layer that never affects the output
     assumed: str  # what the checkpoint does not say
     selected_on: str = UNKNOWN
 
@@ -77,7 +76,7 @@ def convert_checkpoint(path: Path, *, last_stride: int | None = None) -> Weights
 def _p2pnet(state: State) -> Translation:
     has_norm = "backbone.body1.1.weight" in state
     starts = (0, 13, 23, 33, 43) if has_norm else (0, 9, 16, 23, 30)  # of the four parts, in VGG's layers
-    layers: Mapping[str, str | None] = {
+    layers: dict[str, str | None] = {
         f"backbone.body{part}.{index - start}": f"backbone.layers.features_{index}"
         for part, (start, stop) in enumerate(pairwise(starts), 1)
         for index in range(start, stop)
@@ -105,12 +104,13 @@ def _p2pnet(state: State) -> Translation:
 
 
 def _generalized_loss() -> Translation:
-    layers = {f"features.{index}": f"backbone.layers.features_{index}" for index in range(36)}
+    layers: dict[str, str | None] = {"reg_layer": "head"}
+    layers |= {f"features.{index}": f"backbone.layers.features_{index}" for index in range(36)}
     return Translation(
         "Generalized Loss",
         {"name": "density", "backbone": "vgg19.tv_in1k", "width": 256, "neck": False, "activation": "abs"},
         {"resize": {"min_short_side": 512, "max_short_side": 2048}, "cell_offset": 1.0},
-        layers | {"reg_layer": "head"},
+        layers,
         "it is not from the Bayesian loss or DM-Count, whose tensors may have the same names but upsample "
         "differently; images were resized as for UCF-QNRF",
     )

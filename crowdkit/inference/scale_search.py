@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 
-import numpy as np
 from torch import Tensor
 from torch.nn import functional as F
 
@@ -22,7 +21,7 @@ def search_scales(image: Tensor, count: Callable[[Tensor], Count]) -> Count:
     best, most = None, -1
     while True:
         found = count(image)
-        sure = np.count_nonzero(found.surest().scores > SURE)
+        sure = int((found.surest().scores > SURE).sum())
         if best is None or sure > most:
             best, most = found, sure
         is_usual = image[0, 0].numel() <= USUAL_PIXELS

@@ -35,7 +35,7 @@ def draw_solid(kind: Generator, individual: Generator) -> np.ndarray:
     paint, ambient = surface(kind, SIDE, SIDE), kind.uniform(0.25, 0.75)
     paint *= 1 + kind.uniform(0, 0.15) * noise(individual, SIDE, SIDE, 5, 5)[..., None]
     if kind.random() < 0.3:  # a cap or a label
-        top, length = kind.choice([0, 0, kind.integers(int(SIDE * 0.7))]), int(kind.integers(12, 44))
+        top, length = kind.choice([0, 0, int(kind.integers(SIDE * 7 // 10))]), int(kind.integers(12, 44))
         paint[top : top + length] = surface(kind, length, SIDE)[: SIDE - top]
     if kind.random() < 0.2:  # a stem, a stud or a hole
         spot = (SIDE / 2 + individual.normal(0, kind.uniform(0, 14), 2)).astype(int).tolist()
