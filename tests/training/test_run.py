@@ -65,7 +65,8 @@ def test_p2pnet_learns(tmp_path):
         "data.crop_size=64",
         "data.reader.train=40",
         "data.reader.test=10",
-        "trainer.max_steps=250",
+        "trainer.max_steps=450",
+        "data.val_fraction=0.25",
         f"out={tmp_path}",
     )
     assert metrics["test/mae"] < metrics["test/constant_mae"] / 3
