@@ -1,4 +1,4 @@
-# Orthogonalised updates, which learn several times as much per step as AdamW on small networks.
+# Orthogonalised updates; docs/training.md compares them with AdamW.
 _target_: crowdkit.tasks.optimisation.Optimisation
 optimizer:
   _target_: crowdkit.tasks.muon.Muon

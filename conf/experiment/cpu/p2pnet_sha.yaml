@@ -1,5 +1,5 @@
 # @package _global_
-# P2PNet on ResNet-18 with narrow heads and a count head: about half an hour on two cores.
+# P2PNet on ResNet-18 with narrow heads and a count head: 55 CPU minutes on one thread.
 defaults:
   - override /model: p2pnet
   - override /data: sha

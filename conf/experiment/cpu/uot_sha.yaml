@@ -1,5 +1,5 @@
 # @package _global_
-# The Generalized Loss, with a count term, on ResNet-18 with a narrow neck and head: about 20 minutes on two cores.
+# The Generalized Loss, with a count term, on ResNet-18 with a narrow neck and head: 36 CPU minutes on one thread.
 defaults:
   - override /model: uot
   - override /data: sha
