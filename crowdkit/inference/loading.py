@@ -16,6 +16,7 @@ from crowdkit.networks.base import Network
 from crowdkit.networks.catalogue import build_network
 from crowdkit.networks.density import DensityNet
 from crowdkit.networks.exemplar.base import ExemplarNetwork
+from crowdkit.networks.folding import fold_batch_norms
 from crowdkit.networks.p2pnet import P2PNet
 from crowdkit.networks.reid.base import ReidNetwork
 
@@ -43,9 +44,11 @@ def load(
 
 
 def restore(weights: Weights, *, device: str | None, precision: str) -> Predictor:
+    """A predictor whose network is fit for nothing but predicting."""
     target = torch.device(device) if device else best_device()
     network = build_network(**weights.network)
     weights.copy_into(network)
+    fold_batch_norms(network)
     tune(network.eval().to(target))
     return build_predictor(network, **weights.prediction, precision=choose_precision(precision, target))
 

@@ -1,15 +1,14 @@
 """Any timm network as a source of feature maps, picked by stride."""
 
-import difflib
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-import timm
 import torch
-from timm.models import EfficientNetFeatures, MobileNetV3Features
 from torch import Tensor, nn
 
+from crowdkit import networks
 from crowdkit.errors import InputError
+from crowdkit.networks import resnet18
 
 
 class FeatureSource(nn.Module):
@@ -43,21 +42,14 @@ class Backbone(FeatureSource):
     """
 
     def __init__(self, name: str, strides: Sequence[int], *, pretrained: bool) -> None:
-        available = _feature_strides(name)
-        if not set(strides) <= set(available):
-            raise InputError(
-                f"The backbone {name} has feature maps at strides {sorted(set(available))}, "
-                f"but this network needs {list(strides)}. Try backbone=resnet18."
-            )
-        last_at = {stride: index for index, stride in enumerate(available)}
-        indices = [last_at[stride] for stride in strides]
-        super().__init__(
-            name, create_model(name, pretrained, features_only=True, out_indices=indices), strides
-        )
-        if isinstance(self.layers, EfficientNetFeatures | MobileNetV3Features):  # timm prunes the others
-            last_stage = self.layers.feature_info.get("stage")[-1]
-            self.layers.blocks = self.layers.blocks[:last_stage]
-        self.channels = self.layers.feature_info.channels()
+        if name.partition(".")[0] == "resnet18":
+            super().__init__(name, resnet18.ResNet18(strides), strides)
+            self.channels = [resnet18.CHANNELS[stride] for stride in strides]
+            if pretrained:
+                self.layers.load_state_dict(networks.zoo.create_model(name, True).state_dict(), strict=False)
+        else:
+            super().__init__(name, networks.zoo.feature_extractor(name, strides, pretrained), strides)
+            self.channels = self.layers.feature_info.channels()
 
     def forward(self, images: Tensor) -> list[Tensor]:
         return self.layers(self.normalise(images))
@@ -102,39 +94,3 @@ def _unnest(modules: Iterable[nn.Module]) -> Iterator[nn.Module]:
             yield from _unnest(module)
         else:
             yield module
-
-
-def check_name(name: str) -> None:
-    architecture = name.partition(".")[0]
-    if not timm.is_model(architecture):
-        closest = difflib.get_close_matches(architecture, timm.list_models(), n=3) or ["resnet18"]
-        raise InputError(f"timm has no backbone called {name!r}. Try {', '.join(closest)}.")
-    tagged = timm.list_pretrained(f"{architecture}.*")
-    if name != architecture and name not in tagged:
-        raise InputError(f"timm has no weights called {name!r}. Try {', '.join(tagged or [architecture])}.")
-
-
-def _feature_strides(name: str) -> list[int]:
-    check_name(name)
-    try:
-        with torch.device("meta"):  # shapes only
-            probe: Any = timm.create_model(name, features_only=True)
-    except (RuntimeError, AssertionError) as error:
-        raise InputError(f"The backbone {name} gives no feature maps. Try backbone=resnet18.") from error
-    if getattr(probe, "output_fmt", "NCHW") != "NCHW":
-        raise InputError(f"The backbone {name} does not take images of any size. Try backbone=resnet18.")
-    return probe.feature_info.reduction()
-
-
-def create_model(name: str, pretrained: bool, **options: Any) -> Any:
-    try:
-        return timm.create_model(name, pretrained=pretrained, **options)
-    except Exception as error:  # the hub's client and timm share no base class
-        if not pretrained:
-            raise
-        reason = str(error).strip().partition("\n")[0]
-        raise InputError(
-            f"The weights of the backbone {name} could not be downloaded: {reason}\n"
-            "Check the connection to huggingface.co, choose another such as backbone=resnet18, "
-            "or start from random weights with backbone.pretrained=false."
-        ) from error

@@ -7,7 +7,7 @@ from crowdkit.ops.winograd import conv3x3
 
 # Below these sizes the transforms cost more than the multiplications that they save.
 MIN_CHANNELS = 64
-MIN_SIDE = 8
+MIN_SIDE = 4
 MIN_BATCH_PIXELS = 1024
 
 

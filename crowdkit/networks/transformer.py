@@ -2,12 +2,12 @@
 
 from typing import Any
 
-import timm
 import torch
 from torch import Tensor, nn
 
+from crowdkit import networks
 from crowdkit.errors import InputError
-from crowdkit.networks.backbone import FeatureSource, check_name, create_model
+from crowdkit.networks.backbone import FeatureSource
 
 
 class FrozenTransformer(FeatureSource):
@@ -19,12 +19,12 @@ class FrozenTransformer(FeatureSource):
     """
 
     def __init__(self, name: str, levels: int, *, from_hub: bool) -> None:
-        if not is_transformer(name):
+        if not networks.zoo.is_transformer(name):
             raise InputError(
                 f"This network needs a vision transformer, not {name}. Try backbone=dinov2_small."
             )
         initialisation = "skip" if from_hub else ""
-        layers = create_model(
+        layers = networks.zoo.create_model(
             name, from_hub, num_classes=0, dynamic_img_size=True, weight_init=initialisation
         )
         super().__init__(name, layers.requires_grad_(False), [layers.patch_embed.patch_size[0]] * levels)
@@ -41,11 +41,6 @@ class FrozenTransformer(FeatureSource):
                 self.normalise(images), self.indices, norm=True, output_fmt="NLC", intermediates_only=True
             )
         return [tokens.unflatten(1, cells).permute(0, 3, 1, 2) for tokens in levels]
-
-
-def is_transformer(name: str) -> bool:
-    check_name(name)
-    return timm.models.is_model_in_modules(name, ["vision_transformer"])
 
 
 def _leave_out_layers(backbone: nn.Module, state: dict[str, Tensor], prefix: str, *_: Any) -> None:

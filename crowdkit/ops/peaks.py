@@ -1,7 +1,7 @@
 """Head positions from a density map."""
 
 import numpy as np
-from scipy.spatial import KDTree
+import scipy  # its subpackages load on first use, and point counters need none of this
 from torch import Tensor
 from torch.nn import functional as F
 
@@ -36,7 +36,7 @@ def points_from_density(density: Tensor, stride: int) -> tuple[np.ndarray, np.nd
     cumulative = masses[order].cumsum()
     points = samples[order[np.searchsorted(cumulative, (np.arange(count) + 0.5) / count * cumulative[-1])]]
     for _ in range(REFINEMENTS):
-        distances, owners = KDTree(points).query(samples)
+        distances, owners = scipy.spatial.KDTree(points).query(samples)
         owned = np.bincount(owners, masses, count)[:, None]
         moments = np.column_stack([np.bincount(owners, masses * axis, count) for axis in samples.T])
         points = np.divide(moments, owned, out=points, where=owned > 0)

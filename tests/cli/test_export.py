@@ -21,7 +21,6 @@ from crowdkit.inference.export.graphs import PointGraph
 from crowdkit.inference.predictor import stack_images
 from crowdkit.inference.resizing import Resize, resize_to
 from crowdkit.inference.weights import Weights
-from crowdkit.networks.backbone import create_model
 from crowdkit.networks.catalogue import build_network
 
 MODELS = {
@@ -39,19 +38,13 @@ MODELS = {
 
 @pytest.fixture(autouse=True)
 def shallow_backbone(monkeypatch):
-    """One convolution per stage, as the exporter's time grows with the number of layers."""
-
-    def create_shallow(name, pretrained, **options):
-        layers, channels = create_model(name, pretrained, **options), 3
-        stages = {"conv1" if s["module"] == "act1" else s["module"]: s for s in layers.feature_info.info}
-        for stage, about in stages.items():
-            if stage in layers:
-                layers[stage] = torch.nn.Conv2d(channels, about["num_chs"], 3, stride=2, padding=1)
-                channels = about["num_chs"]
-        del layers["maxpool"]
-        return layers
-
-    monkeypatch.setattr("crowdkit.networks.backbone.create_model", create_shallow)
+    """At most one convolution per stage, as the exporter's time grows with the number of layers."""
+    monkeypatch.setattr(
+        "crowdkit.networks.resnet18.Block",
+        lambda before, after: (
+            torch.nn.Conv2d(before, after, 3, 2, 1) if after > before else torch.nn.Identity()
+        ),
+    )
 
 
 def picture(height, width, seed=0):

@@ -4,7 +4,7 @@ import pytest
 import crowdkit
 from crowdkit.errors import InputError
 from crowdkit.inference.weights import BUNDLED
-from crowdkit.networks import transformer
+from crowdkit.networks import zoo
 
 
 def test_size():
@@ -17,9 +17,9 @@ def test_a_crowd_counter_must_be_named():
 
 
 def test_the_object_counter_fits_its_network(monkeypatch):
-    create = transformer.create_model  # with random weights, as the tests download nothing
+    create = zoo.create_model  # with random weights, as the tests download nothing
     monkeypatch.setattr(
-        transformer,
+        zoo,
         "create_model",
         lambda name, _, **options: create(name, False, **options | {"weight_init": ""}),
     )

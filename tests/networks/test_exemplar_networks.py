@@ -6,7 +6,7 @@ from torch import nn
 from torch.nn import functional as F
 
 from crowdkit.errors import InputError
-from crowdkit.networks import transformer
+from crowdkit.networks import zoo
 from crowdkit.networks.catalogue import build_network
 from crowdkit.networks.exemplar import cues
 from crowdkit.networks.exemplar.laonet import HEADS, Attention, position_code
@@ -89,10 +89,8 @@ def test_the_template_peaks_at_each_copy_of_the_example():
 
 
 def test_a_backbone_from_the_hub_is_not_saved_and_survives_loading(monkeypatch):
-    create = transformer.create_model
-    monkeypatch.setattr(
-        transformer, "create_model", lambda name, _, **options: create(name, False, **options)
-    )
+    create = zoo.create_model
+    monkeypatch.setattr(zoo, "create_model", lambda name, _, **options: create(name, False, **options))
     saved, loaded = (build_network("similarity", backbone="test_vit", from_hub=True) for _ in range(2))
     own = loaded.backbone.layers.patch_embed.proj.weight.clone()
     assert not [name for name in saved.state_dict() if "layers" in name]

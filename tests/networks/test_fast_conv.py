@@ -81,7 +81,7 @@ def test_large_inputs_take_the_fast_path():
     ("shape", "dtype", "autocast"),
     [
         ((1, 64, 16, 16), torch.float32, False),
-        ((64, 64, 4, 4), torch.float32, False),
+        ((256, 64, 3, 3), torch.float32, False),
         ((64, 32, 32), torch.float32, False),
         ((1, 64, 32, 32), torch.float64, False),
         ((1, 64, 32, 32), torch.float32, True),

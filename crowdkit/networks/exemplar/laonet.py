@@ -7,11 +7,12 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from torch.nn.utils.rnn import pad_sequence
 
+from crowdkit import networks
 from crowdkit.errors import InputError, check_choice
 from crowdkit.networks.backbone import Backbone
 from crowdkit.networks.exemplar.base import Example, ExemplarNetwork
 from crowdkit.networks.layers import hidden_layers
-from crowdkit.networks.transformer import FrozenTransformer, is_transformer
+from crowdkit.networks.transformer import FrozenTransformer
 
 HEADS = 4
 ROUNDS = 2
@@ -52,7 +53,7 @@ class LaoNet(ExemplarNetwork):
         levels = 2 if scale_aggregation else 1
         self.backbone = (
             FrozenTransformer(backbone, levels, from_hub=from_hub)
-            if is_transformer(backbone)
+            if networks.zoo.is_transformer(backbone)
             else Backbone(backbone, (8, 16)[-levels:], pretrained=pretrained)
         )
         self.image_positions = image_positions
