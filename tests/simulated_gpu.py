@@ -1,4 +1,4 @@
-"""A device that computes on the CPU but has a GPU's rules, and counts the times that the host must wait for it.
+"""A device that computes on the CPU but has a GPU's rules, and counts how often the host must wait for it.
 
 It goes by the name "meta", for which torch needs no driver.
 """
@@ -62,7 +62,9 @@ class Rules(TorchDispatchMode):
         changed = given if operation._schema.is_mutable else {}
 
         def placed(values):
-            return changed[id(values)] if id(values) in changed else OnDevice(values) if ends_there else values
+            return (
+                changed[id(values)] if id(values) in changed else OnDevice(values) if ends_there else values
+            )
 
         return tree_map_only(torch.Tensor, placed, result)
 
@@ -77,7 +79,11 @@ class Constructors(TorchFunctionMode):
     def __torch_function__(self, function, types, args=(), kwargs=None):
         kwargs = kwargs or {}
         if function is torch.Tensor.new_tensor and isinstance(args[0], OnDevice):
-            function, args, kwargs = torch.tensor, args[1:], {"dtype": args[0].dtype, "device": DEVICE} | kwargs
+            function, args, kwargs = (
+                torch.tensor,
+                args[1:],
+                {"dtype": args[0].dtype, "device": DEVICE} | kwargs,
+            )
         if function in (torch.tensor, torch.as_tensor) and kwargs.get("device") == DEVICE:
             return function(*args, **kwargs | {"device": None}).to(DEVICE)
         return function(*args, **kwargs)

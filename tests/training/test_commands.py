@@ -9,7 +9,14 @@ import pytest
 import torch
 from wandb.proto.wandb_internal_pb2 import Record
 
-from tests.miniatures import TINY_PEOPLE, run_evaluation, run_training, start_command
+from tests.miniatures import (
+    TINY_OBJECTS,
+    TINY_PEOPLE,
+    TOY_OBJECTS,
+    run_evaluation,
+    run_training,
+    start_command,
+)
 
 
 def finish(process):
@@ -63,14 +70,20 @@ def test_a_sweep_outlives_a_failed_job_and_then_does_only_what_is_left(tmp_path,
         assert {"train/total", "val/mae", "val/worst_1"} <= logged
 
 
-def test_two_processes_score_as_one_does(tmp_path, tiny):
-    arguments = [*tiny, "data.val_fraction=0.1", "strategy=ddp_cpu", "out=run"]  # fewer images than ranks
+@pytest.mark.parametrize("model", ["p2pnet", "uot", "objects"])
+def test_two_processes_score_as_one_does(tmp_path, tiny, model):
+    data = [tiny[-2], "data.val_fraction=0.1"]  # fewer images than ranks
+    if model == "objects":
+        tiny, data = [*TINY_OBJECTS, "data.batch_size=2"], TOY_OBJECTS
+    arguments = [f"model={model}", *tiny, *data, "strategy=ddp_cpu", "out=run"]
     status, output = finish(start_command("crowdkit.train", *arguments, cwd=tmp_path))
     assert status == 0, output
     assert "2 x cpu" in output
     shared = json.loads((tmp_path / "run/metrics.json").read_text())
-    alone = run_evaluation(f"weights={tmp_path}/run/weights.safetensors", tiny[-2], f"out={tmp_path}/alone")
-    assert {key: shared[key] for key in alone} == pytest.approx(alone)
+    alone = run_evaluation(f"weights={tmp_path}/run/weights.safetensors", *data, f"out={tmp_path}/alone")
+    scores = {key: value for key, value in alone.items() if isinstance(value, int | float)}
+    assert "test/mae" in scores
+    assert {key: shared[key] for key in scores} == pytest.approx(scores)
 
 
 def test_two_processes_train_as_one_does(tmp_path):

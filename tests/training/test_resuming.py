@@ -1,4 +1,7 @@
+import multiprocessing
+import random
 import signal
+import time
 
 import pytest
 import torch
@@ -55,6 +58,43 @@ def test_a_run_that_dies_at_every_step_is_the_uninterrupted_run(tmp_path, tiny, 
                 run_training(*arguments)
         arguments = [f"resume={tmp_path}/broken"]
     run_training(*arguments)
+    assert_same_run(tmp_path / "whole", tmp_path / "broken")
+
+
+def train_on_one_thread(*arguments):
+    torch.set_num_threads(1)
+    run_training(*arguments)
+
+
+@pytest.mark.parametrize("model", ["p2pnet", "pcb_rpp"])
+def test_a_run_killed_at_ten_random_moments_is_the_uninterrupted_run(tmp_path, tiny, model):
+    processes = multiprocessing.get_context("forkserver")  # which imports torch only once
+    processes.set_forkserver_preload(["crowdkit.train", "crowdkit.networks.zoo"])
+
+    def start(*arguments):
+        process = processes.Process(target=train_on_one_thread, args=arguments)
+        process.start()
+        return process
+
+    def last_save():
+        return checkpoint.stat().st_mtime_ns if checkpoint.exists() else None
+
+    staged = [*TINY_PEOPLE, "model.stages=[0.1,0.3]"]
+    settings = [f"model={model}", *(tiny if model == "p2pnet" else staged), *LONGER, "trainer.max_steps=60"]
+    whole, moments = start(*settings, f"out={tmp_path}/whole"), random.Random(0)
+    arguments = [*settings, "trainer.checkpoint_minutes=0", f"out={tmp_path}/broken"]
+    checkpoint = tmp_path / "broken/last.ckpt"
+    for _ in range(10):
+        saved, process = last_save(), start(*arguments)
+        while last_save() == saved and process.is_alive():
+            time.sleep(0.005)
+        time.sleep(moments.uniform(0, 0.08))
+        process.kill()
+        process.join()
+        assert process.exitcode == -signal.SIGKILL
+        arguments = [f"resume={tmp_path}/broken"]
+    start(*arguments).join()
+    whole.join()
     assert_same_run(tmp_path / "whole", tmp_path / "broken")
 
 
