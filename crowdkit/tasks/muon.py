@@ -8,6 +8,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 from torch.optim.adamw import adamw
 from torch.optim.optimizer import Optimizer, ParamsT
 
@@ -83,14 +84,21 @@ def orthogonalise(matrix: Tensor) -> Tensor:
         return orthogonalise(matrix.T).T
     linear, cubic, quintic = NEWTON_SCHULZ
     matrix = matrix / (matrix.norm() + 1e-12)
-    gram, identity = matrix @ matrix.T, torch.eye(len(matrix), dtype=matrix.dtype, device=matrix.device)
-    product = identity
-    for iteration in range(ITERATIONS):
-        factor = torch.addmm(linear * identity + cubic * gram, gram, gram, alpha=quintic)
-        product = factor @ product if iteration else factor
+    gram = _product(matrix, matrix)
+    identity = product = torch.eye(len(matrix), dtype=matrix.dtype, device=matrix.device)
+    for iteration in range(ITERATIONS):  # every square matrix here is symmetric
+        factor = linear * identity + cubic * gram + quintic * _product(gram, gram)
+        product = _product(factor, product) if iteration else factor
         if iteration < ITERATIONS - 1:
-            gram = factor @ gram @ factor
-    return product @ matrix
+            gram = _product(_product(factor, gram), factor)
+    return _product(product, matrix.T)
+
+
+def _product(left: Tensor, right: Tensor) -> Tensor:
+    """`left @ right.T`. On AMD's CPUs, oneDNN is twice as fast at it as torch's default, MKL."""
+    if left.is_cpu and left.dtype == torch.float32 and torch.backends.mkldnn.is_available():
+        return F.linear(left.to_mkldnn(), right).to_dense()
+    return left @ right.T
 
 
 def _is_wide(parameter: Tensor) -> bool:
