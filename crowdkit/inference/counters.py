@@ -20,6 +20,7 @@ from crowdkit.networks.p2pnet import P2PNet
 from crowdkit.ops.peaks import points_from_density
 
 LOWEST_SCORE = 0.01  # proposals at or below it are neither ranked nor counted
+PAPER_THRESHOLD = 0.5
 
 
 @dataclass(kw_only=True)
@@ -78,10 +79,14 @@ class Counter(Predictor):
 
 @dataclass(kw_only=True)
 class PointCounter(Counter):
-    """Counts the proposals that score above `threshold`. With None, the count head says how many to keep."""
+    """Counts the proposals that score above `threshold`. With None, a count head says how many to keep."""
 
     network: P2PNet
-    threshold: float | None = 0.5
+    threshold: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.threshold is None and not self.network.counting:
+            self.threshold = PAPER_THRESHOLD
 
     def select(self, candidates: Count) -> Count:
         return candidates.surest() if self.threshold is None else candidates.above(self.threshold)

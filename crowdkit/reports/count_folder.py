@@ -51,7 +51,7 @@ class Counted:
                 for outline in self.zones.polygons[name]
             ]
         )
-        return overlay.captioned(f"{self.found.count:.0f} {self.noun}{note}")
+        return overlay.captioned(f"{self.noun.capitalize()}: {self.found.count:.0f}{note}")
 
 
 class CountFolder:

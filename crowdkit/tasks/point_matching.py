@@ -7,12 +7,11 @@ from torch import Tensor
 
 from crowdkit.data.crowds import CrowdBatch
 from crowdkit.errors import InputError
-from crowdkit.inference.counters import LOWEST_SCORE, PointCounter
+from crowdkit.inference.counters import LOWEST_SCORE, PAPER_THRESHOLD, PointCounter
 from crowdkit.io.records import Record, Splits
 from crowdkit.metrics.counting import score_counts
 from crowdkit.tasks.counting import CountingTask
 
-PAPER_THRESHOLD = 0.5
 THRESHOLDS = [step / 100 for step in sorted(range(5, 96), key=lambda step: abs(step - 50))]  # ties go to 0.5
 
 
@@ -32,8 +31,6 @@ class PointMatchingTask(CountingTask):
             if not LOWEST_SCORE <= threshold < 1:
                 raise InputError(f"model.threshold must be from {LOWEST_SCORE} to below 1, not {threshold}.")
             predictor.threshold = threshold
-        elif predictor.network.counting and task.get("loss"):  # saved weights keep what they were given
-            predictor.threshold = None
 
     def loss_terms(self, outputs: Tensor, batch: CrowdBatch) -> dict[str, Tensor]:
         network = self.predictor.network
