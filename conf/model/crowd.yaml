@@ -20,12 +20,15 @@ model:
     person_prior: 0.05
     count_head: ${oc.select:loss.count_head,false}
 
+loss:
+  windows: [32, 96, 192]
+
 data:
-  resize: { min_short_side: 640 }
+  resize: { min_short_side: 768 }
   search_scales: true
-  batch_size: 10
-  crop_size: 160
-  scale: [0.65, 1.6]
+  batch_size: 8
+  crop_size: 192
+  scale: [0.6, 1.5]
   photometry: { colour: 0.5, grey: 0.1, blur: 0.05, noise: 0.05 }
 
 trainer:

@@ -1,14 +1,17 @@
 # @package _global_
-# A general crowd counter. Give it init= a run of cpu/p2pnet_sha: see docs/counting.md.
+# The bundled crowd counter's recipe, which also takes data.reader.empty and artwork: see docs/crowd-model.md.
 defaults:
   - override /model: crowd
   - override /data: crowd_mixture
 
 recipe: cpu/crowd_crowd_mixture
 
+data:
+  reader: { scenes: 20 }
+
 optim:
-  lr: 1e-3
+  backbone_lr_factor: 0.5
 
 trainer:
-  max_steps: 3800
-  validations: 1
+  max_steps: 30_000
+  validations: 3
