@@ -16,9 +16,7 @@ class Photometry:
             raise InputError("The settings under data.photometry are probabilities, between 0 and 1.")
         self.changes = None
         if any(chances):
-            os.environ["NO_ALBUMENTATIONS_UPDATE"] = (
-                "1"  # or the import asks the internet for a newer version
-            )
+            os.environ["NO_ALBUMENTATIONS_UPDATE"] = "1"  # or its import asks the internet for news
             import albumentations as A
 
             self.changes = A.Compose(

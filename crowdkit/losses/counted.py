@@ -3,8 +3,8 @@
 `windows` and `window_weights` are those of `PoissonLoss`; other settings go to the paper's loss.
 """
 
-from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 from torch import Tensor, nn
@@ -15,24 +15,22 @@ from crowdkit.losses.point import PointLoss
 from crowdkit.losses.poisson import PoissonLoss
 
 
-class CountedLoss(nn.Module, ABC):
+class CountedLoss(nn.Module):
     def __init__(
         self,
+        paper: Callable[..., nn.Module],
         *,
         count_weight: float,
         windows: Sequence[int],
         window_weights: Sequence[float],
         stride: int = 8,
-        **paper: Any,
+        **settings: Any,
     ) -> None:
         super().__init__()
         check_positive(count_weight=count_weight)
         self.count_weight = count_weight
         self.counts = PoissonLoss(stride=stride, windows=windows, window_weights=window_weights)
-        self.paper = self.build(stride, paper)
-
-    @abstractmethod
-    def build(self, stride: int, settings: dict[str, Any]) -> nn.Module: ...
+        self.paper = paper(**settings)
 
     def with_count(self, terms: dict[str, Tensor], count: Tensor) -> dict[str, Tensor]:
         return terms | {"total": terms["total"] + self.count_weight * count, "count": count}
@@ -41,8 +39,8 @@ class CountedLoss(nn.Module, ABC):
 class CountedPointLoss(CountedLoss):
     """For P2PNet with a count head. Like its own terms, the count's is a mean over the crop."""
 
-    def build(self, stride: int, settings: dict[str, Any]) -> nn.Module:
-        return PointLoss(**settings)
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(PointLoss, **settings)
 
     def forward(
         self, points: Tensor, logits: Tensor, targets: list[Tensor], density: Tensor
@@ -54,8 +52,8 @@ class CountedPointLoss(CountedLoss):
 class CountedGeneralizedLoss(CountedLoss):
     """Like the Generalized Loss's own terms, the count's is a sum over the crop."""
 
-    def build(self, stride: int, settings: dict[str, Any]) -> nn.Module:
-        return GeneralizedLoss(stride=stride, **settings)
+    def __init__(self, *, stride: int = 8, **settings: Any) -> None:
+        super().__init__(partial(GeneralizedLoss, stride=stride), stride=stride, **settings)
 
     def forward(
         self, density: Tensor, points: list[Tensor], shares: list[Tensor] | None = None

@@ -52,18 +52,17 @@ def evaluate_weights(cfg: DictConfig) -> dict[str, Any]:
     folder = on_first_rank(lambda: RunFolder.for_new_run(cfg.out, f"evaluate_{cfg.data.name}"))
     weights = _with_other_choices(Weights.open(str(cfg.weights)), cfg)
     task = task_from(weights)
-    if cfg.data.name == "points":
+    own_labels, trained_here = cfg.data.name == "points", weights.training["data"] == cfg.data.name
+    if own_labels:
         _suit_own_labels(cfg, task)
     check_kind(cfg, "data", task.data_kind, "These weights need")
-    if weights.training["data"] == cfg.data.name:
+    if trained_here:
         _repeat_splits(cfg.data, weights.training["splits"])
     _agree_on_image_size(cfg, task.predictor)
     data = build_data(cfg)
     split = cfg.split
-    if cfg.data.name == "points" != weights.training["data"] and split == "test" and not data.splits.test:
-        data.splits = Splits(
-            train=[], test=data.splits.train + data.splits.val
-        )  # these weights saw none of them
+    if own_labels and not trained_here and split == "test" and not data.splits.test:
+        data.splits = Splits(train=[], test=data.splits.train + data.splits.val)  # the weights saw none
     if split == "test" and not data.splits.test:
         log.info("This dataset has no labelled test split here; scoring the validation images instead.")
         split = "val"
