@@ -1,18 +1,19 @@
 """MAE of exemplar counters on the validation list of an FSC-147 folder, beside the training-free method.
 
-Usage: python -m experiments.benchmarks.exemplar_scores FOLDER [WEIGHTS...]
+Usage: python -m experiments.exemplar_scores FOLDER [WEIGHTS...]
 Every other class, in alphabetical order, is for choosing between designs; the rest is reported apart.
 """
 
 import sys
+import time
 from functools import partial
+from itertools import product
 
 import numpy as np
 
 import crowdkit
 from crowdkit.io.datasets import fsc147
 from crowdkit.io.images import read_image
-from experiments.benchmarks.timing import report
 from experiments.textbook.exemplar_counting import count_without_training
 
 
@@ -27,18 +28,18 @@ def main(folder, *weights):
     chosen_on = np.isin(categories, sorted(set(categories))[::2])
     parts = {"all": np.full(len(true), True), "chosen_on": chosen_on, "held_out": ~chosen_on}
 
-    def errors(counts):
-        return {name: abs(counts - true)[part].mean() for name, part in parts.items()}
+    def report(name, counts):
+        errors = [f"{part} {abs(counts - true)[images].mean():.1f}" for part, images in parts.items()]
+        print(f"{name}: {', '.join(errors)}", flush=True)
 
-    counters = {name: crowdkit.load(name, precision="float32") for name in ("objects", *weights)}
+    counters = {name: crowdkit.load(name) for name in ("objects", *weights)}
     methods = {name: partial(count, counter) for name, counter in counters.items()}
     methods["no training"] = partial(count_without_training, counters["objects"])
-    rows = [{"method": "best constant", "boxes": 0} | errors(np.median(true))]
-    for name, method in methods.items():
-        for boxes in (1, 3):
-            counts = np.array([method(read_image(record.path), record.boxes[:boxes]) for record in records])
-            rows.append({"method": name, "boxes": boxes} | errors(counts))
-    report("exemplar_scores", rows)
+    report("best constant", np.median(true))
+    for (name, method), boxes in product(methods.items(), (1, 3)):
+        start = time.perf_counter()
+        counts = np.array([method(read_image(record.path), record.boxes[:boxes]) for record in records])
+        report(f"{name}, {boxes} boxes, {(time.perf_counter() - start) / len(records):.2f} s each", counts)
 
 
 if __name__ == "__main__":

@@ -1,10 +1,4 @@
-"""Generated embeddings shaped like Market-1501's test set, and a measure of one call's time and memory."""
-
-import re
-import time
-from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
-from pathlib import Path
+"""Generated embeddings shaped like Market-1501's test set."""
 
 import numpy as np
 
@@ -46,22 +40,3 @@ def make_embeddings(queries=QUERIES, gallery=GALLERY, noise=TRAINED, extra_distr
         raw = (looks + noise * normal(count, FACTORS)) @ directions + noise * normal(count, DIMENSIONS)
         vectors[rows] = raw / np.linalg.norm(raw, axis=1, keepdims=True)
     return np.split(vectors, [queries]), (*np.split(ids, [queries]), *np.split(cameras, [queries]))
-
-
-def measure(function, *arguments):
-    """Call once. Returns the result, and the seconds, added peak memory and whole peak (Linux only)."""
-    Path("/proc/self/clear_refs").write_text("5")  # forget this process's earlier peak
-    before, start = _peak_gb(), time.perf_counter()
-    result = function(*arguments)
-    seconds, peak = time.perf_counter() - start, _peak_gb()
-    return result, {"seconds": seconds, "added_gb": peak - before, "peak_gb": peak}
-
-
-def _peak_gb():
-    return int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) * 1024 / 1e9
-
-
-def in_own_process(function, *arguments):
-    """Keep one case's memory out of the next one's."""
-    with ProcessPoolExecutor(1, mp_context=get_context("spawn")) as pool:
-        return pool.submit(function, *arguments).result()

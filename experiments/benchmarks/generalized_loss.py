@@ -1,29 +1,25 @@
 """Forward and backward pass of the Generalized Loss on crops of ShanghaiTech Part A.
 
 The baseline is the dense log-domain form. geomloss solves the same transport problem with the same
-cost, but leaves out the pixel, point and entropy terms. Errors are relative to the dense form.
+cost, but leaves out the pixel, point and entropy terms.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import product
+from pathlib import Path
 
 import torch
-from geomloss import SamplesLoss
 from torch import Tensor
 
 from crowdkit.losses import GeneralizedLoss
 from crowdkit.ops.density_targets import gaussian_targets
-from experiments.benchmarks.timing import median_seconds, part_a, report
+from experiments.benchmarks.inputs import shanghaitech_part
+from experiments.benchmarks.measuring import Case, Measurement, measure
 from experiments.textbook.generalized_loss import cell_positions, cost_matrix, dense_generalized_loss
 
 STRIDE = 8
-# Crop side, batch size and heads per crop; None draws crops at random, as training does.
-CASES = [
-    *((512, batch, heads) for batch, heads in product((1, 8), (100, 500, 2000))),
-    (256, 8, None),
-    (128, 16, None),
-]
+SHAPES = [(128, 16, 30), (512, 1, 200), (512, 1, 2000), (512, 8, 500)]  # side, crops, heads in each
 
 Loss = Callable[[Tensor, list[Tensor]], dict[str, Tensor]]
 
@@ -32,18 +28,12 @@ def all_crops(side: int) -> list[Tensor]:
     """The heads of each training crop whose corner lies on a lattice; small images count as padded."""
     crops = []
     # Shrunk copies, as in training, supply the densest crops.
-    for record, scale in product(part_a(), (1, 0.8)):
+    for record, scale in product(shanghaitech_part("A"), (1, 0.8)):
         heads = torch.tensor(record.points) * scale
         for corner in product(*(range(0, max(1, int(length * scale) - side), 128) for length in record.size)):
             points = heads - torch.tensor(corner)
             crops.append(points[((points >= 0) & (points < side)).all(1)])
     return crops
-
-
-def choose(crops: list[Tensor], batch: int, heads: int | None) -> list[Tensor]:
-    if heads is None:
-        return [crops[index] for index in torch.randperm(len(crops))[:batch]]
-    return sorted(crops, key=lambda crop: abs(len(crop) - heads))[:batch]
 
 
 def rough_prediction(points: list[Tensor], side: int) -> Tensor:
@@ -53,6 +43,8 @@ def rough_prediction(points: list[Tensor], side: int) -> Tensor:
 
 
 def geomloss_transport(density: Tensor, points: list[Tensor]) -> dict[str, Tensor]:
+    from geomloss import SamplesLoss
+
     solve = SamplesLoss(p=1, blur=0.01, reach=0.5, cost=cost_matrix, debias=False, backend="tensorized")
     side = density.shape[-1] * STRIDE
     cells = cell_positions(density) * STRIDE / side
@@ -63,39 +55,21 @@ def geomloss_transport(density: Tensor, points: list[Tensor]) -> dict[str, Tenso
     return {"total": torch.stack(values).mean()}
 
 
-def measure(side: int, points: list[Tensor]) -> dict[str, object]:
+def forward_and_backward(loss: Loss, side: int, batch: int, heads: int) -> Measurement:
+    points = sorted(all_crops(side), key=lambda crop: abs(len(crop) - heads))[:batch]
     density = rough_prediction(points, side).requires_grad_()
-    values, gradients = {}, {}
-
-    def run(name: str, loss: Loss) -> None:
-        total = loss(density, points)["total"]
-        values[name], gradients[name] = total.item(), torch.autograd.grad(total, density)[0]
-
-    losses = {"crowdkit": GeneralizedLoss(), "dense": dense_generalized_loss, "geomloss": geomloss_transport}
-    heads = sum(map(len, points))
-    seconds = median_seconds(
-        {name: partial(run, name, loss) for name, loss in losses.items()},
-        repeats=max(1, min(7, 6000 // heads)),
-    )
-    gradient_error = (gradients["crowdkit"] - gradients["dense"]).norm() / gradients["dense"].norm()
-    return {
-        "crop": side,
-        "batch": len(points),
-        "mean_heads": round(heads / len(points)),
-        **{f"{name}_ms": 1000 * time for name, time in seconds.items()},
-        "speedup": seconds["dense"] / seconds["crowdkit"],
-        "speedup_over_geomloss": seconds["geomloss"] / seconds["crowdkit"],
-        "value_error": abs(values["crowdkit"] / values["dense"] - 1),
-        "gradient_error": gradient_error.item(),
-    }
+    return measure(lambda: torch.autograd.grad(loss(density, points)["total"], density))
 
 
-def main() -> None:
-    torch.manual_seed(0)
-    crops = {side: all_crops(side) for side in {case[0] for case in CASES}}
-    rows = [measure(side, choose(crops[side], batch, heads)) for side, batch, heads in CASES]
-    report("generalized_loss", rows)
-
-
-if __name__ == "__main__":
-    main()
+def cases(scratch: Path) -> Iterator[Case]:
+    for side, batch, heads in SHAPES:
+        timed = partial(forward_and_backward, side=side, batch=batch, heads=heads)
+        yield Case(
+            "Generalized Loss",
+            f"{batch} x {side} px, about {heads:,} heads each",
+            partial(timed, GeneralizedLoss()),
+            {
+                "dense*": partial(timed, dense_generalized_loss),
+                "geomloss": partial(timed, geomloss_transport),
+            },
+        )

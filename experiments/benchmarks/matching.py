@@ -1,19 +1,21 @@
 """One-to-one matching on ShanghaiTech Part A crops, against the official whole-batch method.
 
-The heads are real. The proposals, four per 8 px cell, imitate a network at three stages of training.
+The heads are real. The proposals, four per 8 px cell, imitate a network before and after training.
 """
 
 from functools import partial
+from itertools import product
 
 import numpy as np
 import torch
 from scipy.spatial import KDTree
 
 from crowdkit.ops import match_points
-from experiments.benchmarks.timing import median_seconds, part_a, report
+from experiments.benchmarks.inputs import shanghaitech_part
+from experiments.benchmarks.measuring import Case, measure
 from experiments.textbook.matching import match_whole_batch
 
-SHAPES = [(32, 128), (16, 256), (4, 512)]
+SHAPES = [(32, 128), (4, 512)]
 BATCHES = 2  # crowds vary so much that a single batch would mislead
 
 
@@ -24,7 +26,7 @@ def crop_heads(records, side, rng):
     return heads[((heads >= 0) & (heads <= side)).all(axis=1)]
 
 
-def untrained(references, heads, rng, spread):
+def untrained(references, heads, rng, spread=20):
     """Near-uniform scores. Each of a cell's four proposals has its own bias, and noise on top."""
     column, row = (references.T // 4 % 2).astype(int)
     offsets = rng.normal(0, spread, (2, 2, 2))[row, column] + rng.normal(0, spread / 2, references.shape)
@@ -43,11 +45,7 @@ def trained(references, heads, rng):
     return points, 1 / (1 + np.exp(-logits))
 
 
-NETWORKS = {
-    "untrained, 1 px off": partial(untrained, spread=1),
-    "untrained, 20 px off": partial(untrained, spread=20),
-    "trained": trained,
-}
+NETWORKS = {"untrained": untrained, "trained": trained}
 
 
 def make_batches(records, crops, side, network):
@@ -60,32 +58,16 @@ def make_batches(records, crops, side, network):
         yield as_tensor(np.stack(points)), as_tensor(np.stack(scores)), list(map(as_tensor, targets))
 
 
-def match_all(match, batches):
-    return [match(*batch) for batch in batches]
+def matching(match, crops, side, network):
+    batches = list(make_batches(shanghaitech_part("A"), crops, side, NETWORKS[network]))
+    return measure(lambda: [match(*batch) for batch in batches], per=BATCHES)
 
 
-def main():
-    records = part_a()
-    rows = []
-    for crops, side in SHAPES:
-        for name, network in NETWORKS.items():
-            batches = list(make_batches(records, crops, side, network))
-            contenders = {"official": match_whole_batch, "crowdkit": match_points}
-            seconds = median_seconds(
-                {who: partial(match_all, match, batches) for who, match in contenders.items()}, repeats=2
-            )
-            rows.append(
-                {
-                    "crops": crops,
-                    "side": side,
-                    "network": name,
-                    "heads_per_batch": sum(len(heads) for batch in batches for heads in batch[2]) // BATCHES,
-                    **{f"{who}_ms": 1000 * total / BATCHES for who, total in seconds.items()},
-                    "speedup": seconds["official"] / seconds["crowdkit"],
-                }
-            )
-    report("matching", rows)
-
-
-if __name__ == "__main__":
-    main()
+def cases(scratch):
+    for (crops, side), network in product(SHAPES, NETWORKS):
+        yield Case(
+            "Matching",
+            f"{crops} x {side} px, {network}",
+            partial(matching, match_points, crops, side, network),
+            {"official*": partial(matching, match_whole_batch, crops, side, network)},
+        )

@@ -1,0 +1,64 @@
+"""Photos, videos and weights to time the features on."""
+
+import os
+from contextlib import closing
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from crowdkit.io.datasets import shanghaitech
+from crowdkit.io.images import read_image
+
+SHANGHAITECH = Path(os.environ.get("CROWDKIT_DATA", "data")) / "ShanghaiTech"
+FEW_PEOPLE = ["data=toy_people", "data.batch_size=16"]
+FEW_OBJECTS = ["data=toy_objects", "data.reader={train: 8, val: 1, test: 1, side: 384}"]
+
+
+@cache
+def shanghaitech_part(part):
+    """Its training images."""
+    return shanghaitech.read(SHANGHAITECH, part=part).train
+
+
+def street_photos(folder, count, size=(1024, 768)):
+    """Photos of Part B. Larger ones are mosaics, so their heads keep their size."""
+    folder.mkdir(parents=True, exist_ok=True)
+    sources = iter(shanghaitech_part("B"))
+    for number in range(count):
+        photo = Image.new("RGB", size)
+        for left, top in np.mgrid[: size[0] : 1024, : size[1] : 768].reshape(2, -1).T.tolist():
+            photo.paste(Image.open(next(sources).path), (left, top))
+        photo.save(folder / f"{number}.jpg", quality=90)
+    return sorted(folder.glob("*.jpg"))
+
+
+def street_video(path, seconds):
+    """A pan over one photo, at 960x720 px and 25 frames a second."""
+    from crowdkit.io.video import VideoWriter
+
+    pixels = read_image(shanghaitech_part("B")[0].path)
+    with closing(VideoWriter(path, 25)) as video:
+        for frame in range(25 * seconds):
+            video.add(pixels[:720, frame % 64 :][:, :960])
+    return path
+
+
+def person_crops(folder, count):
+    """Windows of Market-1501's size on a street photo."""
+    folder.mkdir(parents=True)
+    pixels, rng = read_image(shanghaitech_part("B")[0].path), np.random.default_rng(0)
+    for number, (top, left) in enumerate(rng.integers(640, size=(count, 2))):
+        Image.fromarray(pixels[top : top + 128, left : left + 64]).save(folder / f"{number}.jpg")
+    return sorted(folder.iterdir())
+
+
+def untrained_weights(path, *overrides):
+    """Speed does not depend on the values, and the papers' backbones then need no download."""
+    from crowdkit.training.assembly import build_data, build_task
+    from crowdkit.training.config import compose_config
+
+    cfg = compose_config("train", [*overrides, "backbone.pretrained=false"])
+    build_task(cfg, build_data(cfg), resuming=False).weights({}).save(path)
+    return path
