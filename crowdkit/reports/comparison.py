@@ -15,6 +15,7 @@ from crowdkit.reports.summary import format_number
 # By kind of data. The first score ranks.
 SCORES = {
     "crowd": {"mae": "MAE", "rmse": "RMSE", "nap": "nAP", "f1_8px": "F1"},
+    "objects": {"mae": "MAE", "rmse": "RMSE"},
     "people": {"map": "mAP", "rank1": "rank-1"},
 }
 LOWER_IS_BETTER = {"mae"}
@@ -85,12 +86,11 @@ def compare(runs: Sequence[Run]) -> list[Comparison]:
     """A comparison per dataset. Groups without validation scores come last: the test split never ranks."""
     by_data = defaultdict(list)
     for run in runs:
-        by_data[run.settings["data.name"]].append(run)
-    return [_rank(data, members) for data, members in by_data.items()]
+        by_data[run.settings["data.name"], run.settings["data.kind"]].append(run)
+    return [_rank(data, SCORES[kind], members) for (data, kind), members in by_data.items()]
 
 
-def _rank(data: str, runs: list[Run]) -> Comparison:
-    scores = SCORES[runs[0].settings["data.kind"]]
+def _rank(data: str, scores: dict[str, str], runs: list[Run]) -> Comparison:
     first = next(iter(scores))
 
     def badness(group: Group) -> float:

@@ -7,7 +7,7 @@ import yaml
 from crowdkit.cli import main
 
 
-def write_run(folder, *, lr, seed, val, test, init=None):
+def write_run(folder, *, lr, seed, val, test, init=None, kind="crowd"):
     folder.mkdir(parents=True)
     config = {
         "seed": seed,
@@ -16,7 +16,7 @@ def write_run(folder, *, lr, seed, val, test, init=None):
         "optim": {"lr": lr, "decay": "cosine"},
         "trainer": {},
     }
-    config |= {"model": {"name": "p2pnet"}, "data": {"name": "sha", "kind": "crowd"}}
+    config |= {"model": {"name": "p2pnet"}, "data": {"name": "sha", "kind": kind}}
     (folder / "config.yaml").write_text(yaml.safe_dump(config))
     (folder / "curves.csv").write_text(f"step,name,value\n5,train/total,1\n5,val/mae,200\n10,val/mae,{val}\n")
     metrics = {
@@ -60,6 +60,13 @@ def test_settings_stay_text(tmp_path):
     assert 'src="data:image/png' in page
     assert r"=1\|\<script\>" in (tmp_path / "report.md").read_text()
     assert "'=1|" in (tmp_path / "report.csv").read_text()
+
+
+def test_each_kind_of_data_has_its_table(tmp_path, capsys):
+    write_run(tmp_path / "a", lr=1, seed=0, val=1.0, test=1.0)
+    write_run(tmp_path / "b", lr=1, seed=0, val=2.0, test=1.0, kind="objects")
+    assert main(["report", str(tmp_path)]) == 0
+    assert capsys.readouterr().out.count("val MAE") == 2
 
 
 def test_no_run_is_a_message(tmp_path, capsys):
