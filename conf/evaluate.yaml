@@ -8,7 +8,7 @@ defaults:
 
 weights: null # a run's weights.safetensors
 split: test # test or val
-resize_from: weights # weights or data; typing any data.resize setting makes it data
+from_data: [] # settings of data, such as resize, that replace the weights' own; typing one adds it
 descriptor: null # re-identification: another than the weights' own, such as f_t
 distance: null # the same: cosine or euclidean
 seed: 0

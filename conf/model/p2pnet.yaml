@@ -8,7 +8,7 @@ model:
   _target_: crowdkit.tasks.point_matching.PointMatchingTask
   name: p2pnet
   fits: { data: crowd, loss: points }
-  threshold: null # null: chosen on the validation images
+  threshold: null # null: a count head decides, or else it is chosen on the validation images
   network:
     name: p2pnet
     stride: 8 # 4, 8 or 16

@@ -1,4 +1,4 @@
-# Orthogonalised updates; docs/training.md compares them with AdamW.
+# Orthogonalised updates: see docs/training.md.
 _target_: crowdkit.tasks.optimisation.Optimisation
 optimizer:
   _target_: crowdkit.tasks.muon.Muon

@@ -1,3 +1,3 @@
 # @package _global_
-# Each option takes one more trick from the next.
+# All the tricks. Each lower number removes one more.
 loss: { centre_weight: 5e-4 }

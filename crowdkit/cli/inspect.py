@@ -5,8 +5,7 @@ import logging
 from functools import partial
 from pathlib import Path
 
-from crowdkit.io.files import unused_path
-from crowdkit.io.names import printable
+from crowdkit.io.names import printable, unused_path
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -40,9 +39,8 @@ def run(args: argparse.Namespace) -> int:
             print(summarise(found.splits), end="\n\n")
             if args.out:
                 args.out.mkdir(parents=True, exist_ok=True)
-                draw_samples(found.splits, found.suspects).save(
-                    sheet := unused_path(args.out, "samples", ".png")
-                )
+                sheet = unused_path(args.out, "samples", ".png")
+                draw_samples(found.splits, found.suspects).save(sheet)
                 print(f"Samples: {sheet}")
         status |= bool(found.faults)
     return status

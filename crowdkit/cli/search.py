@@ -25,7 +25,7 @@ def run(args: argparse.Namespace) -> int:
     from PIL import Image
 
     from crowdkit.inference.gallery import Gallery
-    from crowdkit.io.files import unused_path
+    from crowdkit.io.names import unused_path
     from crowdkit.reports.contact_sheets import Tile, draw_contact_sheet
 
     check_positive(top=args.top)

@@ -78,7 +78,7 @@ class CrowdData(Data):
         return CrowdCrops(self, rank=rank, world_size=world_size)
 
     def training_size(self, record: Record) -> tuple[int, int]:
-        """A close-up is halved until its heads are of a usual size, as the search over scales would."""
+        """A large close-up is halved until it or its heads are of a usual size, as when it is counted."""
         width, height = self.resize.size(*record.size)
         if self.search_scales and len(record.heads):
             relative_spacing = np.median(mean_neighbour_distance(record.heads)) / record.size[0]

@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 
 
 def cache_pixels(sizes: dict[Record, tuple[int, int]]) -> list[Path]:
-    """Return a `.npy` file of [H, W, 3] uint8 per record, at its width and height. Stale ones are redone."""
+    """Return a `.npy` file of [H, W, 3] uint8 per record, at its width and height."""
     folder = cache_folder("pixels")
     files = [folder / f"{_key(record, size)}.npy" for record, size in sizes.items()]
     missing = {file: record for file, record in zip(files, sizes, strict=True) if not file.exists()}

@@ -18,7 +18,7 @@ from crowdkit.io.records import Record, Splits
 
 SPLITS = ("train", "val", "test")
 FEWEST_CLASSES = 60  # a tenth goes to each of val and test, and a scene draws on six
-MOST_BOXES = 6
+BOXES_KEPT = 6
 
 
 def read(train: int, val: int, test: int, side: int, classes: int, artwork: str = "") -> Splits:
@@ -59,7 +59,7 @@ def read(train: int, val: int, test: int, side: int, classes: int, artwork: str 
 def _save_scene(path: Path, rng: np.random.Generator, side: int, classes: list[ObjectClass]) -> None:
     pixels, labels = draw_scene(rng, side, classes)
     clear = {
-        number: [points.tolist(), rng.permutation(boxes)[:MOST_BOXES].tolist()]
+        number: [points.tolist(), rng.permutation(boxes)[:BOXES_KEPT].tolist()]
         for number, (points, boxes) in labels.items()
         if len(boxes)
     }

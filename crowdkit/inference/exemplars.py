@@ -19,6 +19,7 @@ from crowdkit.networks.exemplar.base import Example, ExemplarNetwork
 from crowdkit.ops.peaks import points_from_density
 
 CONTEXT_CELLS = 3  # around each tile
+MOST_COVER = 0.4  # of its photo, by an example that is used in other photos
 MOST_PIXELS = 200_000_000  # at the working size
 
 
@@ -56,8 +57,15 @@ class ExemplarCounter(Predictor):
 
     def mark(self, source: ImageSource, boxes: ArrayLike) -> Exemplar:
         """Keep what these (x1, y1, x2, y2) boxes show, to count it in other photos."""
+        pixels = read_image(source)
+        height, width = pixels.shape[:2]
+        if typical_side(checked_boxes(boxes, width, height)) ** 2 > MOST_COVER * width * height:
+            raise InputError(
+                "The example fills most of its photo, which then says nothing of the objects' size in other "
+                "photos. Mark it in a whole photo, framed like those, instead of in a crop."
+            )
         with self.computing():
-            return self._mark(read_image(source), boxes)[0]
+            return self._mark(pixels, boxes)[0]
 
     def density(
         self, pixels: np.ndarray, boxes: ArrayLike | None = None, *, exemplar: Exemplar | None = None

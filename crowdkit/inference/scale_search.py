@@ -7,9 +7,9 @@ from torch.nn import functional as F
 
 from crowdkit.io.results import Count
 
-USUAL_PIXELS = 1_500_000  # a larger image is halved; a smaller one, seldom too close, is cut to a third
+USUAL_PIXELS = 1_500_000  # the next copy of a larger image has half its side; of any other, a third
 SMALLEST_SIDE = 128
-CROWD = 50  # so many heads in an image of usual size cannot be too large
+CROWD = 50  # the search ends once an image of usual size shows this many sure heads
 SURE = 0.5  # the score from which a point is evidence of the right scale
 
 

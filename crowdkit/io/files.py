@@ -4,7 +4,6 @@ import os
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import chain, count
 from pathlib import Path
 from typing import BinaryIO
 
@@ -29,13 +28,6 @@ def remove_partial_files(folder: Path) -> None:
     """Delete what `replacing` left in a folder when its process was killed."""
     for partial in folder.glob(".*.partial"):
         partial.unlink()
-
-
-def unused_path(folder: Path, stem: str, suffix: str) -> Path:
-    """The first of STEM, STEM-2, STEM-3 and so on that is free. A long stem is cut to fit any file system."""
-    stem = os.fsencode(stem)[:150].decode(errors="ignore")
-    names = chain([stem], (f"{stem}-{number}" for number in count(2)))
-    return next(path for name in names if not (path := folder / f"{name}{suffix}").exists())
 
 
 def cache_folder(name: str) -> Path:

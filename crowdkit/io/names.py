@@ -16,6 +16,10 @@ def printable(text: str) -> str:
     return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
+def unused_path(folder: Path, stem: str, suffix: str) -> Path:
+    return folder / f"{Stems(folder, [suffix]).take(stem)}{suffix}"
+
+
 class Stems:
     """Hands out stems that are free in a folder with every suffix, even before their files are written."""
 

@@ -5,6 +5,8 @@ top-left corner of the top-left pixel. That pixel's centre is (0.5, 0.5), so res
 by s and mirroring takes x to width - x.
 """
 
+import os
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -76,3 +78,10 @@ class Splits:
 
     def named(self) -> dict[str, list[Record]]:
         return {"train": self.train, "val": self.val, "test": self.test}
+
+
+def image_names(records: Sequence[Record]) -> list[str]:
+    """Their paths from the deepest folder that holds them all, as file names alone may repeat."""
+    paths = [record.path.absolute() for record in records]
+    folder = os.path.commonpath([path.parent for path in paths])
+    return [path.relative_to(folder).as_posix() for path in paths]

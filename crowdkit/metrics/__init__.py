@@ -5,7 +5,7 @@ from crowdkit.lazy import lazy_exports
 _HOMES = {
     "score_counts": "counting",
     "score_matches": "localisation",
-    "score_nap": "localisation",
+    "score_nap": "nap",
     "score_retrieval": "retrieval",
     "score_embeddings": "retrieval",
     "rank_matches": "retrieval",

@@ -8,10 +8,7 @@ from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import maximum_bipartite_matching
 
-from crowdkit.metrics.nap import score_nap
 from crowdkit.ops.neighbours import as_points, find_pairs_within
-
-__all__ = ["score_matches", "score_nap"]
 
 
 def score_matches(

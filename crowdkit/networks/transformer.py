@@ -1,5 +1,6 @@
 """A vision transformer, such as DINOv2, as a frozen source of feature maps."""
 
+import math
 from typing import Any
 
 import torch
@@ -8,6 +9,8 @@ from torch import Tensor, nn
 from crowdkit import networks
 from crowdkit.errors import InputError
 from crowdkit.networks.backbone import FeatureSource
+
+MOST_PLAIN_CELLS = 4096  # attention that is not fused takes quadratic memory
 
 
 class FrozenTransformer(FeatureSource):
@@ -36,10 +39,13 @@ class FrozenTransformer(FeatureSource):
 
     def forward(self, images: Tensor) -> list[Tensor]:
         cells = [side // self.strides[0] for side in images.shape[2:]]
-        with torch.autocast("cpu", enabled=False):  # attention in bfloat16 is slower on a CPU
-            levels = self.layers.forward_intermediates(
-                self.normalise(images), self.indices, norm=True, output_fmt="NLC", intermediates_only=True
-            )
+        # In bfloat16 on a CPU, plain products are twice as fast as the fused attention.
+        is_plain = images.is_cpu and torch.is_autocast_enabled("cpu") and math.prod(cells) <= MOST_PLAIN_CELLS
+        for block in self.layers.blocks:
+            block.attn.fused_attn = not is_plain
+        levels = self.layers.forward_intermediates(
+            self.normalise(images), self.indices, norm=True, output_fmt="NLC", intermediates_only=True
+        )
         return [tokens.unflatten(1, cells).permute(0, 3, 1, 2) for tokens in levels]
 
 

@@ -39,12 +39,12 @@ class CountRun:
     """
 
     counter: Callable[[np.ndarray], Count]
-    noun: str = "people"
-    zones: Zones = field(default_factory=Zones)
-    every: float = 1
-    folder: CountFolder | None = None
-    boxes: Sequence[Sequence[float]] = ()
-    boxes_in: Path | None = None
+    noun: str
+    zones: Zones
+    every: float
+    folder: CountFolder | None
+    boxes: Sequence[Sequence[float]]
+    boxes_in: Path | None
     unreadable: list[Path] = field(default_factory=list, init=False)
     _writer: WriteBehind = field(default_factory=WriteBehind, init=False)
     _sizes: set[tuple[int, int]] = field(default_factory=set, init=False)

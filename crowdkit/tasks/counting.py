@@ -9,11 +9,12 @@ from crowdkit.data.crowds import WholeImage
 from crowdkit.inference.counters import Counter
 from crowdkit.io.nwpu_text import write_submissions
 from crowdkit.io.point_files import write_points
-from crowdkit.io.records import Record, Splits
+from crowdkit.io.records import Record, Splits, image_names
 from crowdkit.io.results import Count
 from crowdkit.io.tables import write_csv
 from crowdkit.metrics.counting import score_counts
-from crowdkit.metrics.localisation import score_matches, score_nap
+from crowdkit.metrics.localisation import score_matches
+from crowdkit.metrics.nap import score_nap
 from crowdkit.reports.overlays import draw_comparison
 from crowdkit.reports.plots import plot_counts
 from crowdkit.tasks.base import Task
@@ -63,13 +64,14 @@ class CountingTask(Task):
 
     def write_details(self, folder: Path, splits: Splits, split: str) -> None:
         records, counted = splits.named()[split], self.counted()
-        names = [record.path.name for record in records]
+        names = image_names(records)
         write_points(
             folder / "points.csv", {n: (c.points, c.scores) for n, c in zip(names, counted, strict=True)}
         )
         rows = [{"image": name, "predicted": found.count} for name, found in zip(names, counted, strict=True)]
         if records[0].points is not None:
-            write_points(folder / "true_points.csv", {r.path.name: (r.heads, None) for r in records})
+            true = {name: (record.heads, None) for name, record in zip(names, records, strict=True)}
+            write_points(folder / "true_points.csv", true)
             for row, record, found in zip(rows, records, counted, strict=True):
                 row |= {"true": len(record.heads), "error": found.count - len(record.heads)}
         write_csv(folder / "counts.csv", rows)

@@ -13,7 +13,7 @@ from crowdkit.data.exemplars import ExemplarBatch, Question
 from crowdkit.data.views import View
 from crowdkit.inference.exemplar_scale import typical_side
 from crowdkit.inference.exemplars import ExemplarCounter
-from crowdkit.io.records import Record, Splits
+from crowdkit.io.records import Record, Splits, image_names
 from crowdkit.io.results import Count
 from crowdkit.io.tables import write_csv
 from crowdkit.metrics.counting import score_counts
@@ -92,15 +92,16 @@ class ExemplarTask(Task):
         return count_pictures(records, self.predictions)
 
     def write_details(self, folder: Path, splits: Splits, split: str) -> None:
+        records = splits.named()[split]
         rows = [
             {
-                "image": r.path.name,
+                "image": name,
                 "category": r.category,
                 "predicted": found.count,
                 "true": len(r.heads),
                 "error": found.count - len(r.heads),
             }
-            for r, found in zip(splits.named()[split], self.predictions, strict=True)
+            for name, r, found in zip(image_names(records), records, self.predictions, strict=True)
         ]
         write_csv(folder / "counts.csv", rows)
 

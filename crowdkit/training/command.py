@@ -5,6 +5,7 @@ import os
 import sys
 import traceback
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import hydra
@@ -15,6 +16,7 @@ from omegaconf import DictConfig
 
 from crowdkit.errors import InputError
 from crowdkit.training.config import CONF, compose_config, first_job, register_backbones
+from crowdkit.training.run_folder import RunFolder
 from crowdkit.training.sweeps import place_job
 
 Job = Callable[[DictConfig, list[str]], Any]
@@ -61,6 +63,9 @@ def _check(name: str, settings: list[str], *, multirun: bool) -> None:
 def _run_in_sweep(job: Job, cfg: DictConfig, overrides: list[str]) -> Any:
     """Hydra goes on after a job's exception, and ends with that of the first job that failed."""
     print(f"\n=== {cfg.out}", flush=True)
+    if (folder := RunFolder(Path(cfg.out))).metrics.exists():
+        print("This job is already finished.")
+        return folder.read_metrics()
     try:
         return job(cfg, overrides)
     except Exception as error:

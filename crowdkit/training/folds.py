@@ -11,10 +11,10 @@ from omegaconf import DictConfig
 from crowdkit.io.datasets.ucf import FOLDS
 from crowdkit.tasks.counting import RADII, CountingTask
 from crowdkit.training.assembly import construct
-from crowdkit.training.evaluation import conclude
 from crowdkit.training.processes import on_first_rank
 from crowdkit.training.run import open_folder, train_run
 from crowdkit.training.run_folder import RunFolder
+from crowdkit.training.scoring import conclude
 
 log = logging.getLogger(__name__)
 

@@ -12,15 +12,16 @@ from crowdkit.data.base import Data
 from crowdkit.errors import InputError
 from crowdkit.inference.hardware import choose_precision
 from crowdkit.inference.weights import Weights
+from crowdkit.io.copies import digest
 from crowdkit.tasks.base import Task
 from crowdkit.training.assembly import build_data, build_task, build_trainer, construct, plain
 from crowdkit.training.checkpoints import AtomicCheckpointIO, Checkpoints
 from crowdkit.training.config import options
-from crowdkit.training.evaluation import circumstances, conclude, score_split, task_from
 from crowdkit.training.loggers import CsvLogger, Logger
 from crowdkit.training.processes import is_first_rank, on_first_rank
 from crowdkit.training.progress import Progress, messages_above_the_bar
 from crowdkit.training.run_folder import RunFolder
+from crowdkit.training.scoring import circumstances, conclude, score_split, task_from
 from crowdkit.training.selection import Selection
 
 log = logging.getLogger(__name__)
@@ -93,6 +94,9 @@ def _fit(cfg: DictConfig, folder: RunFolder, task: Task, data: Data, loggers: li
         "seed": cfg.seed,
         "selected_on": cfg.select_on,
     }
+    if cfg.data.name == "points":  # own labels change, so their splits cannot be repeated from the settings
+        held = {"train": data.splits.train, "val": data.splits.val}
+        provenance["images"] = {digest(r.path): split for split, records in held.items() for r in records}
     selection = Selection(
         folder,
         data.splits,
@@ -149,8 +153,6 @@ def _announce(cfg: DictConfig, folder: RunFolder, data: Data, hardware: str) -> 
 
 
 def _suggest_cpu_recipe(cfg: DictConfig) -> None:
-    recipes = [name for name in options("experiment") if name.startswith(f"cpu/{cfg.model.name}_")]
-    if recipes and not cfg.recipe.startswith(("cpu/", "demo")):
-        own = f"cpu/{cfg.model.name}_{cfg.data.name}"
-        advice = own if own in recipes else f"{recipes[0]} data={cfg.data.name}"
-        log.info("On a CPU, experiment=%s learns much faster.", advice)
+    recipe = f"cpu/{cfg.model.name}_{cfg.data.name}"
+    if recipe in options("experiment") and not cfg.init and not cfg.recipe.startswith(("cpu/", "demo")):
+        log.info("On a CPU, experiment=%s learns much faster.", recipe)

@@ -107,3 +107,8 @@ def test_bad_boxes(boxes, message):
 def test_a_hopeless_enlargement_is_refused():
     with pytest.raises(InputError, match="the limit is 200"):
         counter()(np.zeros((1000, 1000, 3), np.uint8), [(0, 0, 2, 2)])
+
+
+def test_a_crop_is_no_exemplar_for_other_photos():
+    with pytest.raises(InputError, match="whole photo"):
+        counter().mark(photo()[28:52, 18:42], [(2, 2, 22, 22)])

@@ -10,6 +10,7 @@ from PIL import Image
 import crowdkit
 from crowdkit.errors import InputError
 from crowdkit.inference.weights import Weights
+from crowdkit.io.point_files import write_points
 from crowdkit.training.config import options_of_kind
 from tests.miniatures import (
     TINY,
@@ -148,6 +149,22 @@ def test_init_starts_from_the_weights(tmp_path, tiny):
         run_training("model=uot", *tiny, start, f"out={tmp_path}/c")
     with pytest.raises(InputError, match="offset_scale=100"):
         run_training(*tiny, start, "model.network.offset_scale=8", f"out={tmp_path}/c")
+
+
+def test_own_labels_are_scored_only_where_the_weights_were_not_trained(tmp_path):
+    def label(folders):
+        names = [f"{folder}/{number}.jpg" for folder in folders for number in range(4)]
+        points = [write_scene(tmp_path / name, seed) for seed, name in enumerate(names)]
+        write_points(tmp_path / "own.csv", {name: (p, None) for name, p in zip(names, points, strict=True)})
+        return names
+
+    own = ["data=points", f"data.root={tmp_path}/own.csv"]
+    label("a")
+    run_training(*TINY, *own, f"out={tmp_path}/.r")
+    added = label("abc")[4:]
+    metrics = run_evaluation(f"weights={tmp_path}/.r", *own, "data.search_scales=true", f"out={tmp_path}/.e")
+    assert sorted(row["image"] for row in read_rows(tmp_path / ".e/test/counts.csv")) == added
+    assert metrics["search_scales"] is True
 
 
 def test_non_finite_loss_names_the_batch(tmp_path, tiny):

@@ -8,7 +8,7 @@ resize: # this and the next two are for training and prediction alike, and are s
   min_short_side: null
   max_short_side: 384
   max_long_side: null
-exemplar_side: null # [low, high]: then scale on until the examples' side, in pixels, is in this range
+exemplar_side: null # [low, high]: after the resize, rescale until the examples' side, in pixels, is in this range
 tile: 2048 # pixels; a longer side is cut into tiles
 boxes: 1 # given for each image that is scored: the first ones
 batch_size: 1 # images per step, over all devices

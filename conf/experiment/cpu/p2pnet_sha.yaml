@@ -1,5 +1,5 @@
 # @package _global_
-# P2PNet on ResNet-18 with narrow heads and a count head: 55 CPU minutes on one thread.
+# P2PNet on ResNet-18 with narrow heads and a count head.
 defaults:
   - override /model: p2pnet
   - override /data: sha

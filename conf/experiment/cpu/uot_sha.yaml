@@ -1,5 +1,5 @@
 # @package _global_
-# The Generalized Loss, with a count term, on ResNet-18 with a narrow neck and head: 36 CPU minutes on one thread.
+# The Generalized Loss, with a count term, on ResNet-18 with a narrow neck and head.
 defaults:
   - override /model: uot
   - override /data: sha

@@ -1,5 +1,6 @@
 # @package _global_
 # Fine-tuning on a few images.
+init: objects
 data:
   sampling: { borrowed: 0.0 } # each photo may show another kind of object under the same label
 optim:

@@ -1,6 +1,3 @@
 # @package _global_
-data:
-  batch_size: 32
-  photometry: { colour: 0.3 }
-trainer:
-  max_steps: 3000
+defaults:
+  - /preset/pcb/identities@_global_

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Mapping
+from itertools import chain
 from pathlib import Path
 from urllib.parse import quote
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
@@ -63,21 +64,26 @@ def write_cvat(
             percent-encoded.
         label: A label that the CVAT task has.
     """
-    annotations = Element("annotations")
-    SubElement(annotations, "version").text = "1.1"
-    task = SubElement(SubElement(annotations, "meta"), "task")
+    meta = Element("meta")
+    task = SubElement(meta, "task")
     SubElement(task, "mode").text = "annotation"
     SubElement(SubElement(SubElement(task, "labels"), "label"), "name").text = label
-    for frame, name in enumerate(sorted(images)):  # as CVAT numbers its frames by default
-        (width, height), points = images[name]
-        text = _NOT_IN_XML.sub(lambda match: quote(os.fsencode(match[0])), name)
-        image = SubElement(
-            annotations, "image", id=str(frame), name=text, width=f"{width}", height=f"{height}"
-        )
-        if not len(points):
-            image.set(EMPTY, "true")  # not a tag: CVAT refuses a file with a label that the task lacks
-        for x, y in points:
-            SubElement(image, "points", label=label, occluded="0", points=f"{x:.2f},{y:.2f}", z_order="0")
-    indent(annotations)
+    # One image at a time, as an element takes a hundred times the memory of its point.
+    frames = (_image_element(frame, name, *images[name], label) for frame, name in enumerate(sorted(images)))
     with replacing(Path(path)) as file:
-        file.write(tostring(annotations, encoding="utf-8", xml_declaration=True))
+        file.write(b'<?xml version="1.0" encoding="utf-8"?>\n<annotations>\n  <version>1.1</version>\n')
+        for element in chain([meta], frames):
+            indent(element, level=1)
+            file.write(b"  " + tostring(element, encoding="utf-8") + b"\n")
+        file.write(b"</annotations>\n")
+
+
+def _image_element(frame: int, name: str, size: tuple[int, int], points: np.ndarray, label: str) -> Element:
+    """CVAT numbers its frames in the order of their names by default."""
+    text = _NOT_IN_XML.sub(lambda match: quote(os.fsencode(match[0])), name)
+    image = Element("image", id=str(frame), name=text, width=str(size[0]), height=str(size[1]))
+    if not len(points):
+        image.set(EMPTY, "true")  # not a tag: CVAT refuses a file with a label that the task lacks
+    for x, y in points:
+        SubElement(image, "points", label=label, occluded="0", points=f"{x:.2f},{y:.2f}", z_order="0")
+    return image

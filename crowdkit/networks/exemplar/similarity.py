@@ -19,7 +19,7 @@ class SimilarityNet(ExemplarNetwork):
     Args:
         from_hub: See `FrozenTransformer`.
         width: Channels of the head.
-        appearance: Channels through which the head sees the features themselves; 0 for none.
+        appearance: Channels through which the head sees the features themselves.
     """
 
     places: Tensor
@@ -42,7 +42,7 @@ class SimilarityNet(ExemplarNetwork):
             nn.Linear(LEVELS * cues.EXAMPLE_CUES + 2, width), nn.ReLU(), nn.Linear(width, half)
         )
         self.appearance = nn.ModuleList(
-            nn.Linear(channels, appearance) for channels in self.backbone.channels if appearance
+            nn.Linear(channels, appearance) for channels in self.backbone.channels
         )
         self.dropout = nn.Dropout(dropout)
         self.merge = nn.Linear(2 * half + LEVELS * len(cues.NEIGHBOURS) + appearance, width)
@@ -79,11 +79,8 @@ class SimilarityNet(ExemplarNetwork):
                 self._compare(units, examples),
                 *(_centred(cues.neighbour_cues(level)) for level in units),
             ]
-            if self.appearance:
-                looks = torch.stack(
-                    [project(level) for project, level in zip(self.appearance, units, strict=True)]
-                )
-                seen.append(self.dropout(4 * looks.sum(0)))
+            looks = [project(level) for project, level in zip(self.appearance, units, strict=True)]
+            seen.append(self.dropout(4 * torch.stack(looks).sum(0)))
             hidden = self.find(self.merge(torch.cat(seen, dim=-1)).permute(0, 3, 1, 2))
             hidden = self.separate(hidden + self._reconsider(units, hidden))
         fine = self.upsample(hidden) + self.edges(self.backbone.normalise(images))
