@@ -11,3 +11,17 @@ os.environ["HF_HUB_OFFLINE"] = "1"
 @pytest.fixture(scope="session", autouse=True)
 def own_cache(tmp_path_factory):
     os.environ["CROWDKIT_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture
+def random_hub(monkeypatch):
+    """Networks that would be downloaded get random weights."""
+    from crowdkit.networks import zoo
+
+    create = zoo.create_model
+
+    def create_offline(name, pretrained, **options):
+        options.pop("weight_init", None)
+        return create(name, False, **options)
+
+    monkeypatch.setattr(zoo, "create_model", create_offline)

@@ -41,11 +41,6 @@ class Weights:
     def open(cls, source: str | os.PathLike[str]) -> "Weights":
         """`source` is the file, the run folder that holds it, or, as text, the name of a bundled model."""
         path = BUNDLED[source] if isinstance(source, str) and source in BUNDLED else Path(source)
-        if path == BUNDLED["crowd"] and not path.exists():
-            raise InputError(
-                "This version bundles no crowd counter. Name the weights of one, as in --weights runs/sha; "
-                "`python -m crowdkit.train experiment=cpu/p2pnet_sha out=runs/sha` trains them."
-            )
         file = path / FILE_NAME if path.is_dir() else path
         tensors, description = read_tensor_file(file, "weights", FORMAT_VERSION)
         return cls(tensors, **description)

@@ -1,5 +1,6 @@
 # @package _global_
-# Fine-tuning on a few images, with init= the weights of a trained model=crowd.
+# Fine-tuning on a few images.
+init: crowd
 optim:
   lr: 3e-4
   freeze_norm_after: 0.0
