@@ -2,6 +2,7 @@
 
 import os
 import struct
+import threading
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,10 +10,7 @@ from typing import BinaryIO
 
 import numpy as np
 from PIL import ExifTags, Image, ImageFile, UnidentifiedImageError
-from PIL.JpegImagePlugin import JpegImageFile
-from PIL.PngImagePlugin import PngImageFile
 from PIL.TiffImagePlugin import TiffImageFile
-from PIL.WebPImagePlugin import WebPImageFile
 
 from crowdkit.errors import InputError
 
@@ -28,6 +26,7 @@ _WHITE_LEVELS = [2**bits - 1 for bits in (8, 10, 12, 14, 16)]
 _DARK = 64  # a quarter of the 8-bit range
 # What Pillow raises for a damaged file.
 _FAULTS = (OSError, SyntaxError, ValueError, TypeError, IndexError, EOFError, struct.error)
+_PILLOW_LIMIT_LOCK = threading.Lock()
 
 
 def read_image(source: ImageSource) -> np.ndarray:
@@ -87,7 +86,7 @@ def find_images(root: Path, suffixes: Collection[str] = SUFFIXES) -> list[Path]:
 @contextmanager
 def _open(path: Path) -> Iterator[ImageFile.ImageFile]:
     try:
-        with path.open("rb") as file, _identify(file) as image:
+        with path.open("rb") as file, _read_header(file) as image:
             if image.width * image.height > MAX_MEGAPIXELS * 1e6:
                 raise ValueError(
                     f"its {image.width} x {image.height} pixels are over the limit of "
@@ -101,15 +100,14 @@ def _open(path: Path) -> Iterator[ImageFile.ImageFile]:
         raise InputError(f"Cannot read the image {path}: {reason}") from error
 
 
-def _identify(file: BinaryIO) -> ImageFile.ImageFile:
-    """`Image.open`, but without its size limit for the main formats: that is a global of the host program."""
-    prefix = file.read(16)
-    file.seek(0)
-    for reader in (JpegImageFile, PngImageFile, TiffImageFile, WebPImageFile):
-        _, accepts = Image.OPEN[reader.format]
-        if accepts and accepts(prefix) is True:
-            return reader(file)
-    return Image.open(file)
+def _read_header(file: BinaryIO) -> ImageFile.ImageFile:
+    """`Image.open` without Pillow's size limit, which is below ours. As a global, it is put back."""
+    with _PILLOW_LIMIT_LOCK:
+        limit, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, None
+        try:
+            return Image.open(file)
+        finally:
+            Image.MAX_IMAGE_PIXELS = limit
 
 
 def _decode(image: ImageFile.ImageFile) -> None:

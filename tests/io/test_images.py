@@ -85,7 +85,7 @@ def test_transparent_pixels_lie_on_white(tmp_path):
 
 
 @pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("suffix", [".jpg", ".png", ".tif"])
+@pytest.mark.parametrize("suffix", [".jpg", ".png", ".tif", ".webp", ".bmp"])
 def test_pillows_limit_neither_applies_nor_changes(tmp_path, monkeypatch, suffix):
     Image.fromarray(PIXELS).save(path := tmp_path / f"large{suffix}")
     monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 500)
