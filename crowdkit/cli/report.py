@@ -15,11 +15,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--out",
         type=Path,
         metavar="DIR",
-        help="for report.md, report.csv and report.html (default: the first folder)",
+        help="for report.md, report.csv, report.html and the curves (default: the first folder)",
     )
 
 
 def run(args: argparse.Namespace) -> int:
+    from PIL import Image
+
     from crowdkit.io.tables import write_csv
     from crowdkit.reports.comparison import compare
     from crowdkit.reports.pages import as_html, as_markdown
@@ -37,5 +39,8 @@ def run(args: argparse.Namespace) -> int:
     (out / "report.md").write_text(markdown, encoding="utf-8")
     (out / "report.html").write_text(as_html(comparisons), encoding="utf-8")
     write_csv(out / "report.csv", (record for comparison in comparisons for record in comparison.records()))
+    for number, comparison in enumerate(comparisons, 1):
+        if comparison.chart is not None:
+            Image.fromarray(comparison.chart).save(out / f"report_{number}.png")
     print(f"{markdown}\nPage: {out / 'report.html'}")
     return 0

@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -62,6 +63,7 @@ class Comparison:
                 notes.append(f"Published for {model}, with the paper's backbone and length: test {figures}.")
         return notes
 
+    @cached_property
     def chart(self) -> np.ndarray | None:
         """The ranking score during training, a line per run and a colour per group."""
         score, label = next(iter(self.scores.items()))

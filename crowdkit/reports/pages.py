@@ -42,9 +42,9 @@ def as_html(comparisons: Sequence[Comparison]) -> str:
         table = _row("th", header) + "".join(_row("td", row) for row in rows)
         parts.append(f'<h2>{escape(comparison.data)}</h2><div class="scroll"><table>{table}</table></div>')
         parts += [f"<p>{escape(note)}</p>" for note in comparison.notes()]
-        if (chart := comparison.chart()) is not None:
+        if comparison.chart is not None:
             png = io.BytesIO()
-            Image.fromarray(chart).save(png, "PNG")
+            Image.fromarray(comparison.chart).save(png, "PNG")
             source = f"data:image/png;base64,{base64.b64encode(png.getvalue()).decode()}"
             parts.append(f'<img alt="Validation score by step" src="{source}">')
     return "\n".join([*parts, "</html>\n"])

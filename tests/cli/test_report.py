@@ -67,6 +67,7 @@ def test_each_kind_of_data_has_its_table(tmp_path, capsys):
     write_run(tmp_path / "b", lr=1, seed=0, val=2.0, test=1.0, kind="objects")
     assert main(["report", str(tmp_path)]) == 0
     assert capsys.readouterr().out.count("val MAE") == 2
+    assert sorted(path.name for path in tmp_path.glob("*.png")) == ["report_1.png", "report_2.png"]
 
 
 def test_no_run_is_a_message(tmp_path, capsys):
