@@ -2,7 +2,13 @@
 
 from functools import partial
 
-from experiments.benchmarks.inputs import person_crops, street_photos, street_video, untrained_weights
+from experiments.benchmarks.inputs import (
+    LIGHT_REID,
+    person_crops,
+    street_photos,
+    street_video,
+    untrained_weights,
+)
 from experiments.benchmarks.measuring import Case, measure_program, measure_verb
 
 # Each repeat then has everything to do again.
@@ -26,8 +32,7 @@ def cases(scratch):
         video = street_video(scratch / f"{seconds}.mp4", seconds)
         yield Case("`crowdkit count --out`", f"{seconds} s of video", partial(counting, video))
 
-    recipe = ["experiment=cpu/reid_baseline_market1501", "data=toy_people"]
-    weights = untrained_weights(scratch / "light.safetensors", *recipe)
+    weights = untrained_weights(scratch / "light.safetensors", *LIGHT_REID)
     for number in (100, 1000):
         folder = person_crops(scratch / f"crops{number}", number)[0].parent
         arguments = ["index", folder, "--weights", weights, "--out", scratch / "people.gallery"]

@@ -12,8 +12,15 @@ from crowdkit.io.datasets import shanghaitech
 from crowdkit.io.images import read_image
 
 SHANGHAITECH = Path(os.environ.get("CROWDKIT_DATA", "data")) / "ShanghaiTech"
-FEW_PEOPLE = ["data=toy_people", "data.batch_size=16"]
 FEW_OBJECTS = ["data=toy_objects", "data.reader={train: 8, val: 1, test: 1, side: 384}"]
+
+
+def generated_people(height, width=128, batch=16):
+    """Overrides that stand in for Market-1501. The dataset's own preset would shrink the crops."""
+    return ["data=toy_people", f"data.height={height}", f"data.width={width}", f"data.batch_size={batch}"]
+
+
+LIGHT_REID = ["experiment=cpu/reid_baseline_market1501", *generated_people(192, 96, batch=48)]
 
 
 @cache

@@ -12,7 +12,7 @@ from crowdkit.data import toy_objects
 from crowdkit.io.images import read_image
 from experiments.benchmarks.inputs import (
     FEW_OBJECTS,
-    FEW_PEOPLE,
+    generated_people,
     person_crops,
     street_photos,
     untrained_weights,
@@ -95,8 +95,12 @@ def paper_cases(scratch):
             ["experiment=paper/laonet_fsc147", *FEW_OBJECTS],
             [(*photos[0], [(0, 0, 80, 80)])],
         ),
-        ("reid_baseline, 16 crops", ["experiment=paper/reid_baseline_market1501", *FEW_PEOPLE], crops),
-        ("mgn, 16 crops", ["experiment=paper/mgn_market1501", *FEW_PEOPLE], crops),
+        (
+            "reid_baseline, 16 crops",
+            ["experiment=paper/reid_baseline_market1501", *generated_people(256)],
+            crops,
+        ),
+        ("mgn, 16 crops", ["experiment=paper/mgn_market1501", *generated_people(384)], crops),
     ]:
         timed = partial(predicting, untrained_weights(scratch / "paper.safetensors", *overrides), inputs)
         yield Case("Predicting", name, timed, {"plain": partial(timed, plain=True)})

@@ -13,7 +13,7 @@ from crowdkit.inference.weights import Weights
 from crowdkit.metrics import score_embeddings, score_retrieval
 from crowdkit.ops import rerank
 from experiments.benchmarks.embeddings import GALLERY, QUERIES, TRAINED, WEAK, make_embeddings
-from experiments.benchmarks.inputs import person_crops, untrained_weights
+from experiments.benchmarks.inputs import LIGHT_REID, person_crops, untrained_weights
 from experiments.benchmarks.measuring import Case, measure
 
 
@@ -54,8 +54,7 @@ def scoring_vectors(distractors):
 
 
 def cases(scratch):
-    recipe = ["experiment=cpu/reid_baseline_market1501", "data=toy_people"]
-    weights = untrained_weights(scratch / "light.safetensors", *recipe)
+    weights = untrained_weights(scratch / "light.safetensors", *LIGHT_REID)
     (photo,) = person_crops(scratch / "query", 1)
     for size in (20_000, 200_000):
         yield Case("Searching", f"{size:,} crops", partial(searching, weights, photo, size))

@@ -17,7 +17,7 @@ from torch.utils._pytree import tree_leaves
 from crowdkit.train import train
 from crowdkit.training import run
 from crowdkit.training.config import compose_config
-from experiments.benchmarks.inputs import FEW_OBJECTS, FEW_PEOPLE, shanghaitech_part
+from experiments.benchmarks.inputs import FEW_OBJECTS, LIGHT_REID, generated_people, shanghaitech_part
 from experiments.benchmarks.measuring import Case, Measurement, measure, peak_gb
 from experiments.benchmarks.plain import make_plain
 from experiments.textbook.p2pnet import PlainP2PNet, training_step
@@ -28,17 +28,17 @@ PAPERS = {
     "p2pnet, 32 x 128 px": ["experiment=paper/p2pnet_sha"],
     "uot, 1 x 512 px": ["experiment=paper/uot_shb"],
     "laonet, 1 x 384 px": ["experiment=paper/laonet_fsc147", *FEW_OBJECTS, "data.batch_size=1"],
-    "reid_baseline, 16 crops": ["experiment=paper/reid_baseline_market1501", *FEW_PEOPLE],
-    "pcb, 16 crops": ["experiment=paper/pcb_market1501", *FEW_PEOPLE],
-    "pcb_rpp, 16 crops": ["experiment=paper/pcb_rpp_market1501", *FEW_PEOPLE, LAST_STAGE],
-    "mgn, 16 crops": ["experiment=paper/mgn_market1501", *FEW_PEOPLE],
-    "reid_hybrid, 16 crops": ["experiment=paper/reid_hybrid_market1501", *FEW_PEOPLE, LAST_STAGE],
+    "reid_baseline, 16 crops": ["experiment=paper/reid_baseline_market1501", *generated_people(256)],
+    "pcb, 16 crops": ["experiment=paper/pcb_market1501", *generated_people(384)],
+    "pcb_rpp, 16 crops": ["experiment=paper/pcb_rpp_market1501", *generated_people(384), LAST_STAGE],
+    "mgn, 16 crops": ["experiment=paper/mgn_market1501", *generated_people(384)],
+    "reid_hybrid, 16 crops": ["experiment=paper/reid_hybrid_market1501", *generated_people(384), LAST_STAGE],
 }
 LIGHT = {
     "crowd, 8 x 192 px": ["model=crowd", "data=sha"],
     "crowd, 80 x 192 px": ["model=crowd", "data=sha", "data.batch_size=80"],
     "light uot, 10 x 160 px": ["experiment=cpu/uot_sha"],
-    "light reid_baseline, 48 crops": ["experiment=cpu/reid_baseline_market1501", "data=toy_people"],
+    "light reid_baseline, 48 crops": LIGHT_REID,
     "objects, 8 x 336 px": ["model=objects", *FEW_OBJECTS],
 }
 
