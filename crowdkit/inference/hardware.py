@@ -45,3 +45,10 @@ def tune(network: nn.Module) -> None:
     """Switch a network, in place, to the fastest memory layout and convolutions."""
     network.to(memory_format=torch.channels_last)
     use_fast_convolutions(network)
+
+
+def round_weights(network: nn.Module) -> None:
+    """Keep in bfloat16 the weights that autocast would otherwise convert for every image."""
+    for layer in network.modules():
+        if isinstance(layer, nn.Conv2d | nn.Linear):
+            layer.bfloat16()

@@ -8,7 +8,7 @@ import torch
 from crowdkit.inference.counters import DensityCounter, PointCounter
 from crowdkit.inference.embedder import Embedder
 from crowdkit.inference.exemplars import ExemplarCounter
-from crowdkit.inference.hardware import best_device, choose_precision, tune
+from crowdkit.inference.hardware import best_device, choose_precision, round_weights, tune
 from crowdkit.inference.predictor import Predictor
 from crowdkit.inference.resizing import Resize
 from crowdkit.inference.weights import Weights
@@ -50,7 +50,10 @@ def restore(weights: Weights, *, device: str | None, precision: str) -> Predicto
     weights.copy_into(network)
     fold_batch_norms(network)
     tune(network.eval().to(target))
-    return build_predictor(network, **weights.prediction, precision=choose_precision(precision, target))
+    precision = choose_precision(precision, target)
+    if precision == "bfloat16":
+        round_weights(network.backbone)  # some heads compute in float32
+    return build_predictor(network, **weights.prediction, precision=precision)
 
 
 def build_predictor(network: Network, **settings: Any) -> Predictor:

@@ -70,7 +70,7 @@ class Overlay:
         rows, columns = (max(1, round(HEAT_CELLS * length / self._side)) for length in (height, width))
         x, y = (points * self._zoom).clip(0, (width, height)).T
         cells, *_ = np.histogram2d(y, x, (rows, columns), ((0, height), (0, width)))
-        brightness = _brightness(_blur(rows) @ cells @ _blur(columns))
+        brightness = _brightness(_blur_rows(_blur_rows(cells).T).T)
         heat = _colour(brightness)
         heat.putalpha(Image.fromarray((255 * np.interp(brightness, (0, 0.5), (0.25, 0.7))).astype(np.uint8)))
         heat = heat.resize(self.picture.size, Image.Resampling.BILINEAR)
@@ -125,10 +125,11 @@ def _zoomed(pixels: np.ndarray, zoom: float) -> Image.Image:
     return reduced.resize(size, Image.Resampling.BICUBIC, (0, 0, width / factor, height / factor))
 
 
-def _blur(cells: int) -> np.ndarray:
-    """A Gaussian blur along one axis, as a matrix."""
-    distances = np.subtract.outer(np.arange(cells), np.arange(cells))
-    return np.exp(-0.5 * (distances / HEAT_SPREAD) ** 2)
+def _blur_rows(cells: np.ndarray) -> np.ndarray:
+    """Not by a matrix product: NumPy's threads would then spin, and halve the speed of the next count."""
+    reach = 4 * HEAT_SPREAD
+    bell = np.exp(-0.5 * (np.arange(-reach, reach + 1) / HEAT_SPREAD) ** 2)
+    return np.array([np.convolve(row, bell)[reach:-reach] for row in cells])
 
 
 def _brightness(density: np.ndarray) -> np.ndarray:
