@@ -80,7 +80,7 @@ def object_cases(scratch):
             "Counting by example",
             f"{384 * columns}x{384 * rows} px",
             partial(predicting, "objects", [(path, box)]),
-            {"no training*": partial(without_training, path, box)},
+            {"no training*": partial(without_training, path, box)} if rows == 1 else {},
         )
 
 

@@ -61,6 +61,13 @@ def test_folders_and_tables_give_the_same_records(tmp_path):
     assert labels(identities.read(tmp_path / "crops").train) == [(ann, None), (ann, None), (bo, None)]
 
 
+def test_a_table_may_spell_numbers_and_accents_in_two_ways(tmp_path):
+    write_images(tmp_path, ["\u00e9.png", "b.png"])
+    (tmp_path / "labels.csv").write_text("image,identity,camera\ne\u0301.png,7,1.0\nb.png,7.0,1", "utf-8")
+    first, second = labels(identities.read(tmp_path / "labels.csv").train)
+    assert first == second
+
+
 @pytest.mark.parametrize(
     ("row", "message"),
     [

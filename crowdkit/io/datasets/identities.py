@@ -1,6 +1,7 @@
 """The user's own person crops: a folder per person, or a CSV file."""
 
 import hashlib
+import re
 import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
@@ -60,7 +61,7 @@ def _from_table(path: Path) -> Iterator[Label]:
     for line, name, person, camera in zip(
         table.lines, table.columns["image"], table.columns["identity"], cameras, strict=True
     ):
-        label = Label(path.parent / name.replace("\\", "/"), _canonical(person), _canonical(camera))
+        label = Label(_locate(path.parent, name), _canonical(person), _canonical(camera))
         if not label.image.is_file():
             refuse(line_error(path, line, f"there is no image {label.image}."))
             continue
@@ -73,5 +74,13 @@ def _from_table(path: Path) -> Iterator[Label]:
     yield from seen.values()
 
 
+def _locate(folder: Path, name: str) -> Path:
+    """macOS spells an accented letter as two characters, and other systems as one."""
+    spellings = [name, *(unicodedata.normalize(form, name) for form in ("NFC", "NFD"))]
+    paths = [folder / spelling.replace("\\", "/") for spelling in spellings]
+    return next(filter(Path.is_file, paths), paths[0])
+
+
 def _canonical(name: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().split()).rstrip(".")
+    plain = " ".join(unicodedata.normalize("NFKC", name).casefold().split()).rstrip(".")
+    return re.sub(r"^(\d+)[.,]0$", r"\1", plain)  # a whole number from a column of floats
