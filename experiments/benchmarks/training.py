@@ -22,7 +22,8 @@ from experiments.benchmarks.measuring import Case, Measurement, measure, peak_gb
 from experiments.benchmarks.plain import make_plain
 from experiments.textbook.p2pnet import PlainP2PNet, training_step
 
-ENOUGH_SECONDS = 3.0
+ENOUGH_SECONDS = 2.0
+WARM_UP_STEPS = 2  # the heap grows until the optimiser's state and the activations have both been there
 LAST_STAGE = "model.stages=[0,0]"
 PAPERS = {
     "p2pnet, 32 x 128 px": ["experiment=paper/p2pnet_sha"],
@@ -63,14 +64,16 @@ class StepClock(Callback):
 
     def on_train_batch_end(self, *_):
         self.step_ends.append(time.perf_counter())
-        if self.step_ends[-1] - self.step_ends[0] > ENOUGH_SECONDS:
+        if self._timed_steps().sum() > ENOUGH_SECONDS:
             raise TimedEnough
 
     def measurement(self):
-        """The first step only warms up."""
-        step = np.diff(self.step_ends).mean()
-        outside = 1 - np.mean(self.network_seconds[1:]) / step
+        step = self._timed_steps().mean()
+        outside = 1 - np.mean(self.network_seconds[WARM_UP_STEPS:]) / step
         return Measurement(float(step), peak_gb(), f"{outside:.0%} outside the network")
+
+    def _timed_steps(self):
+        return np.diff(self.step_ends[WARM_UP_STEPS - 1 :])
 
     def _after_forward(self, task, inputs, outputs):
         self._stop()

@@ -4,6 +4,7 @@ from torch import Tensor, nn
 
 from crowdkit.errors import InputError, check_choice
 from crowdkit.networks.reid.base import Classifier, ReidNetwork, ReidOutput, last_map_backbone
+from crowdkit.networks.reid.parts import pool_stripes
 
 
 class NeckedClassifier(nn.Module):
@@ -53,6 +54,6 @@ class StrongBaseline(ReidNetwork):
         self.head = NeckedClassifier(self.feature_size, identities, neck=neck)
 
     def forward(self, images: Tensor) -> ReidOutput:
-        f_t = self.backbone(images)[0].float().mean((2, 3))
+        f_t = pool_stripes(self.backbone(images)[0].float(), 1)[:, 0]
         f_i, logits = self.head(f_t)
         return ReidOutput(f_i if self.descriptor == "f_i" else f_t, [logits[:, None]], [f_t[:, None]])

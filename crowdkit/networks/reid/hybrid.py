@@ -7,7 +7,7 @@ from torch.nn import functional as F
 from crowdkit.errors import InputError
 from crowdkit.networks.reid.base import ReidNetwork, ReidOutput, last_map_backbone
 from crowdkit.networks.reid.baseline import NeckedClassifier
-from crowdkit.networks.reid.parts import PartPooling, each_part, join_parts
+from crowdkit.networks.reid.parts import PartPooling, each_part, join_parts, pool_stripes
 
 
 class Hybrid(ReidNetwork):
@@ -43,7 +43,7 @@ class Hybrid(ReidNetwork):
 
     def forward(self, images: Tensor) -> ReidOutput:
         maps = self.backbone(images)[0].float()
-        f_t, parts = maps.mean((2, 3)), each_part(self.reductions, self.pooling(maps))
+        f_t, parts = pool_stripes(maps, 1)[:, 0], each_part(self.reductions, self.pooling(maps))
         f_i, logits = self.head(f_t)
         outputs = [head(part) for head, part in zip(self.part_heads, parts.unbind(1), strict=True)]
         necked_parts, part_logits = (torch.stack(output, dim=1) for output in zip(*outputs, strict=True))
