@@ -9,6 +9,7 @@ from PIL import Image, ImageColor, ImageDraw, ImageFont
 
 from crowdkit.errors import InputError
 from crowdkit.inference.embedder import read_person
+from crowdkit.reports.grid import arrange
 
 WIDTH, HEIGHT, CAPTION, GAP = 96, 192, 24, 8
 PER_LINE = 10
@@ -65,10 +66,5 @@ def _card(photo: Image.Image | None, caption: str, right: bool | None = None) ->
     return card
 
 
-def _arrange(lines: list[list[Image.Image]]) -> np.ndarray:
-    width, height = lines[0][0].size
-    sheet = Image.new("RGB", (width * max(map(len, lines)), height * len(lines)), "white")
-    for row, line in enumerate(lines):
-        for column, card in enumerate(line):
-            sheet.paste(card, (column * width, row * height))
-    return np.asarray(sheet)
+def _arrange(cards: list[list[Image.Image]]) -> np.ndarray:
+    return np.asarray(arrange(cards, cards[0][0].size, 0, "white"))

@@ -9,6 +9,7 @@ from PIL import Image
 
 from crowdkit.io.images import read_image
 from crowdkit.io.records import Record, Splits
+from crowdkit.reports.grid import arrange
 from crowdkit.reports.overlays import TRUE_COLOUR, Overlay
 
 Item = TypeVar("Item")
@@ -27,9 +28,8 @@ def draw_samples(splits: Splits, suspects: Sequence[Record]) -> Image.Image:
     others = [record for record in split_of if record.points is not None and record not in shown]
     shown += _spanning(sorted(others, key=lambda record: len(record.heads)), PHOTOS - len(shown))
     photos = [_draw_photo(record, split_of[record]) for record in shown]
-    return _arrange(
-        [photos[i : i + PHOTOS_PER_LINE] for i in range(0, len(photos), PHOTOS_PER_LINE)], PHOTO_CELL
-    )
+    lines = [photos[i : i + PHOTOS_PER_LINE] for i in range(0, len(photos), PHOTOS_PER_LINE)]
+    return arrange(lines, PHOTO_CELL, GAP, "black")
 
 
 def _draw_photo(record: Record, split: str) -> Image.Image:
@@ -46,19 +46,10 @@ def _draw_people(records: list[Record]) -> Image.Image:
     for record in records:
         people[record.identity].append(record.path)
     lines = [_spanning(paths, CROPS_PER_PERSON) for paths in _spanning(list(people.values()), PEOPLE)]
-    return _arrange([[Image.fromarray(read_image(path)) for path in line] for line in lines], CROP_CELL)
+    crops = [[Image.fromarray(read_image(path)) for path in line] for line in lines]
+    return arrange(crops, CROP_CELL, GAP, "black")
 
 
 def _spanning(items: list[Item], count: int) -> list[Item]:
     """Items at even intervals, the first and the last among them."""
     return [items[round(place)] for place in np.linspace(0, len(items) - 1, min(count, len(items)))]
-
-
-def _arrange(lines: list[list[Image.Image]], cell: tuple[int, int]) -> Image.Image:
-    width, height = (side + GAP for side in cell)
-    sheet = Image.new("RGB", (width * max(map(len, lines), default=1), height * max(1, len(lines))))
-    for row, line in enumerate(lines):
-        for column, picture in enumerate(line):
-            picture.thumbnail(cell)
-            sheet.paste(picture, (column * width, row * height))
-    return sheet
