@@ -29,5 +29,5 @@ optim:
   freeze_stride: 4
 
 trainer:
-  max_steps: 5000
+  max_steps: 7000
   validations: 2
