@@ -68,12 +68,23 @@ def test_a_table_may_spell_numbers_and_accents_in_two_ways(tmp_path):
     assert first == second
 
 
+def test_a_column_of_missing_cameras_is_no_column_and_na_is_a_name(tmp_path):
+    write_images(tmp_path, ["a.png", "b.png"])
+    (tmp_path / "marked.csv").write_text("image,identity,camera\na.png,Na,NA\nb.png,Nan,-\n")
+    (tmp_path / "plain.csv").write_text("image,identity\na.png,Na\nb.png,Nan\n")
+    marked, plain = (labels(identities.read(tmp_path / name).train) for name in ("marked.csv", "plain.csv"))
+    assert marked == plain
+
+
 @pytest.mark.parametrize(
     ("row", "message"),
     [
         ("c.png,x,1", "no image"),
-        ("b.png,,1", "identity is empty"),
-        ("b.png,x,", "camera"),
+        ("b.png,,1", "identity is missing"),
+        ("b.png,#N/A,1", "identity is missing"),
+        ("b.png,Unknown,1", "identity is missing"),
+        ("b.png,x,", "camera is missing"),
+        ("b.png,x,n/a", "camera is missing"),
         ("a.png,y,1", "other"),
     ],
 )

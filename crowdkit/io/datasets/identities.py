@@ -13,6 +13,9 @@ from crowdkit.io.images import find_images
 from crowdkit.io.records import Record, Splits
 from crowdkit.io.tables import line_error, read_table
 
+# How people, spreadsheets, R and databases fill an empty cell. Case matters, since Na and Nan are names.
+_MISSING = re.compile(r"(?i:#?n/a|null|none|unknown)|NA|NaN|nan|[-?]*")
+
 
 class Label(NamedTuple):
     image: Path
@@ -57,19 +60,21 @@ def _from_table(path: Path) -> Iterator[Label]:
     """Names are compared without regard to letter case, and paths are relative to the file."""
     table = read_table(path, ("image", "identity"), ("camera",))
     cameras = table.columns.get("camera", [""] * len(table.lines))
-    has_cameras, seen = any(cameras), dict[Path, Label]()
+    has_cameras, seen = not all(map(_MISSING.fullmatch, cameras)), dict[Path, Label]()
     for line, name, person, camera in zip(
         table.lines, table.columns["image"], table.columns["identity"], cameras, strict=True
     ):
-        label = Label(_locate(path.parent, name), _canonical(person), _canonical(camera))
-        if not label.image.is_file():
-            refuse(line_error(path, line, f"there is no image {label.image}."))
+        image = _locate(path.parent, name)
+        label = Label(image, _canonical(person), _canonical(camera) if has_cameras else "")
+        if not image.is_file():
+            refuse(line_error(path, line, f"there is no image {image}."))
             continue
-        if not person:
-            raise line_error(path, line, "the identity is empty.")
-        if has_cameras and not camera:
-            raise line_error(path, line, "the camera is empty. Give it in every row, or in none.")
-        if seen.setdefault(label.image, label) != label:
+        if _MISSING.fullmatch(person):
+            raise line_error(path, line, f"the identity is missing ({person!r}). Give it, or delete the row.")
+        if has_cameras and _MISSING.fullmatch(camera):
+            problem = f"the camera is missing ({camera!r}). Give it in every row, or in none."
+            raise line_error(path, line, problem)
+        if seen.setdefault(image, label) != label:
             raise line_error(path, line, f"{name} has other labels in an earlier row.")
     yield from seen.values()
 
