@@ -15,7 +15,7 @@ from crowdkit.io.copies import digest
 from crowdkit.io.records import Splits
 from crowdkit.metrics.retrieval import DISTANCES
 from crowdkit.tasks.base import Task
-from crowdkit.training.assembly import build_data, build_trainer, plain
+from crowdkit.training.assembly import build_data, plain
 from crowdkit.training.config import CONF
 from crowdkit.training.consistency import check_kind
 from crowdkit.training.processes import on_first_rank
@@ -52,7 +52,7 @@ def evaluate_weights(cfg: DictConfig) -> dict[str, Any]:
     data.check_images(split)
 
     on_first_rank(lambda: folder.claim(cfg))
-    metrics = score_split(build_trainer(cfg.strategy), task, data, split, folder.path)
+    metrics = score_split(cfg.strategy, task, data, split, folder.path)
     return conclude(folder, metrics | circumstances(weights, task, data), task.headline)
 
 

@@ -1,4 +1,4 @@
-"""The progress bar, the time estimate and the training curves."""
+"""The progress bars, the time estimate and the training curves."""
 
 import logging
 import sys
@@ -15,7 +15,8 @@ from crowdkit.training.loggers import Logger
 
 WARM_UP_STEPS = 2  # slower than the rest, so left out of the estimate
 SECONDS_FOR_ESTIMATE = 3
-BAR = "{percentage:3.0f}% |{bar:20}| step {n}/{total}, {elapsed} gone, {remaining} left{postfix}"
+QUIET_SCORING_SECONDS = 5  # most splits are scored by then, and need no bar
+BAR = "{percentage:3.0f}% |{bar:20}| {unit} {n}/{total}, {elapsed} gone, {remaining} left{postfix}"
 
 log = logging.getLogger(__name__)
 
@@ -39,15 +40,7 @@ class Progress(Callback):
         self.started = time.monotonic()
         for logger in self.loggers:
             logger.rewind(trainer.global_step)
-        self.bar = tqdm(
-            total=trainer.max_steps,
-            initial=trainer.global_step,
-            disable=not trainer.is_global_zero,
-            mininterval=0.5 if sys.stderr.isatty() else 60,
-            maxinterval=60,
-            smoothing=0.1,
-            bar_format=BAR if sys.stderr.isatty() else f"{BAR}\n",
-        )
+        self.bar = _bar(trainer, unit="step", total=trainer.max_steps, initial=trainer.global_step)
 
     def on_train_batch_end(self, trainer: Trainer, task: LightningModule, outputs: Any, *_: Any) -> None:
         for name, term in outputs["terms"].items():
@@ -84,9 +77,33 @@ class Progress(Callback):
             log.info("Estimate:  %s at %.3g s a step, plus validation", _duration(pace * steps_left), pace)
 
 
+class ScoringProgress(Callback):
+    """Shows the time left while a split is predicted."""
+
+    def on_test_start(self, trainer: Trainer, task: LightningModule) -> None:
+        self.bar = _bar(trainer, unit="batch", total=trainer.num_test_batches[0], delay=QUIET_SCORING_SECONDS)
+
+    def on_test_batch_end(self, *_: Any) -> None:
+        self.bar.update()
+
+    def on_test_end(self, trainer: Trainer, task: LightningModule) -> None:
+        self.bar.close()
+
+
 def messages_above_the_bar() -> AbstractContextManager:
     """In a log file the bar is a line a minute, and needs no redrawing."""
     return logging_redirect_tqdm([logging.getLogger("crowdkit")]) if sys.stderr.isatty() else nullcontext()
+
+
+def _bar(trainer: Trainer, **settings: Any) -> tqdm:
+    return tqdm(
+        disable=not trainer.is_global_zero,
+        mininterval=0.5 if sys.stderr.isatty() else 60,
+        maxinterval=60,
+        smoothing=0.1,
+        bar_format=BAR if sys.stderr.isatty() else f"{BAR}\n",
+        **settings,
+    )
 
 
 def _duration(seconds: float) -> str:

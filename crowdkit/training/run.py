@@ -132,14 +132,14 @@ def _fit(cfg: DictConfig, folder: RunFolder, task: Task, data: Data, loggers: li
 def _score(cfg: DictConfig, folder: RunFolder, data: Data) -> dict[str, Any]:
     """Scores come from the weights file, so they are those of the model that users get."""
     weights = on_first_rank(lambda: Weights.open(folder.weights))
-    task, trainer = task_from(weights), build_trainer(cfg.strategy)
-    metrics = score_split(trainer, task, data, "val", folder.path) if data.splits.val else {}
+    task = task_from(weights)
+    metrics = score_split(cfg.strategy, task, data, "val", folder.path) if data.splits.val else {}
     if not cfg.test:
         log.info("test=false: the test split is not scored.")
     elif not data.splits.test:
         log.info("This dataset has no labelled test split here, so there are no test figures.")
     else:
-        metrics |= score_split(trainer, task, data, "test", folder.path)
+        metrics |= score_split(cfg.strategy, task, data, "test", folder.path)
     return metrics | circumstances(weights, task, data)
 
 

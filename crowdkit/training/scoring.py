@@ -4,7 +4,7 @@ import logging
 from pathlib import Path
 from typing import Any
 
-from lightning import Trainer
+from omegaconf import DictConfig
 from PIL import Image
 
 from crowdkit.data.base import Data
@@ -21,7 +21,9 @@ from crowdkit.tasks.density import DensityTask
 from crowdkit.tasks.exemplar import ExemplarTask
 from crowdkit.tasks.point_matching import PointMatchingTask
 from crowdkit.tasks.reid import ReidTask
+from crowdkit.training.assembly import build_trainer
 from crowdkit.training.processes import on_first_rank
+from crowdkit.training.progress import ScoringProgress
 from crowdkit.training.run_folder import RunFolder
 
 TASKS: dict[type[Predictor], type[Task]] = {
@@ -40,10 +42,11 @@ def task_from(weights: Weights) -> Task:
     return TASKS[type(predictor)](predictor)
 
 
-def score_split(trainer: Trainer, task: Task, data: Data, split: str, folder: Path) -> dict[str, Any]:
+def score_split(strategy: DictConfig, task: Task, data: Data, split: str, folder: Path) -> dict[str, Any]:
     """Predict a split and write its files into `folder/split`. Only the first rank gets the scores."""
     records = data.splits.named()[split]
     log.info("Scoring %d %s images", len(records), split)
+    trainer = build_trainer(strategy, callbacks=[ScoringProgress()])
     trainer.test(task, data.evaluation_loader(split, trainer), verbose=False)
     if not trainer.is_global_zero:
         return {}

@@ -1,5 +1,6 @@
 import csv
 import json
+import re
 import shutil
 
 import numpy as np
@@ -26,6 +27,13 @@ from tests.miniatures import (
 def read_rows(path):
     with path.open(encoding="utf-8-sig") as file:
         return list(csv.DictReader(file))
+
+
+def test_slow_scoring_shows_a_bar_for_each_split(tmp_path, tiny, monkeypatch, capsys):
+    monkeypatch.setattr("crowdkit.training.progress.QUIET_SCORING_SECONDS", 0)
+    metrics = run_training("model=uot", *tiny, f"out={tmp_path}/run")
+    finished = re.findall(r"100% .* batch (\d+)/\1,", capsys.readouterr().err)
+    assert list(map(int, finished)) == [metrics["val/images"], metrics["test/images"]]
 
 
 @pytest.mark.parametrize("model", ["p2pnet", "uot", "crowd"])
