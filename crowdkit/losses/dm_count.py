@@ -8,6 +8,7 @@ from crowdkit.losses.density_loss import MIN_COUNT, DensityLoss
 from crowdkit.ops.cell_grid import CellGrid
 from crowdkit.ops.density_targets import count_targets
 from crowdkit.ops.head_groups import HeadGroup, group_heads
+from crowdkit.ops.ranks import rank_count
 from crowdkit.ops.sinkhorn import balanced_sinkhorn
 
 # Also caps the potentials. Uncapped, those of cells far from every head drown the count's gradient.
@@ -60,6 +61,7 @@ class DMCountLoss(DensityLoss):
         transport = mass.new_zeros(())
         for group in group_heads(points, mass.shape[2]):
             transport = transport + self._transport(distribution[group.crops], grid, group)
+        transport = transport * rank_count()  # the ranks are averaged, and this is a sum over the whole batch
 
         total = count + self.transport_weight * transport + self.variation_weight * variation
         return {"count": count, "transport": transport, "variation": variation, "total": total}

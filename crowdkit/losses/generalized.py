@@ -11,6 +11,7 @@ from crowdkit.losses.density_loss import (
 from crowdkit.ops.cell_grid import CellGrid
 from crowdkit.ops.head_groups import HeadGroup, group_heads
 from crowdkit.ops.kernel_products import sum_over_cells, sum_over_heads
+from crowdkit.ops.ranks import rank_count
 from crowdkit.ops.sinkhorn import Transport, unbalanced_sinkhorn
 from crowdkit.ops.softmin import bounded_exp
 
@@ -87,7 +88,8 @@ class GeneralizedLoss(DensityLoss):
         for group in group_heads(points, mass.shape[2]):
             sums = sums + (self._plan_terms(mass[group.crops], grid, group) * has_plan[group.crops]).sum(1)
 
-        (transport, pixel, point), entropy = sums[:3] / len(density), sums[3]
+        transport, pixel, point = sums[:3] / len(density)
+        entropy = sums[3] * rank_count()  # the ranks are averaged, and this is a sum over the whole batch
         total = transport + self.tau * (pixel + point) + self.epsilon * entropy
         return {"transport": transport, "pixel": pixel, "point": point, "entropy": entropy, "total": total}
 
