@@ -19,6 +19,7 @@ init: null # a weights file to start from
 test: true # score the test split, once, at the end
 select_on: val # what chooses the weights and the threshold: val, test (as most papers do) or last
 recipe: default # an experiment puts its name here
+variant: null # and so does an option of tricks or without, for reports
 
 trainer:
   max_steps: ???

@@ -2,4 +2,5 @@
 defaults:
   - 1_warmup
 
+variant: 0_none
 optim: { warmup: 0.0 }

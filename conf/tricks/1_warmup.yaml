@@ -2,4 +2,5 @@
 defaults:
   - 2_erasing
 
+variant: 1_warmup
 data: { erasing: 0.0 }

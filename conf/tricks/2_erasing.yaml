@@ -2,4 +2,5 @@
 defaults:
   - 3_smoothing
 
+variant: 2_erasing
 loss: { smoothing: 0.0 }

@@ -2,4 +2,5 @@
 defaults:
   - 5_bnneck
 
+variant: 4_last_stride
 model: { network: { neck: false } }

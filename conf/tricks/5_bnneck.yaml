@@ -2,4 +2,5 @@
 defaults:
   - 6_centre
 
+variant: 5_bnneck
 loss: { centre_weight: 0.0 }

@@ -1,2 +1,3 @@
-# @package model.network
-exemplar_attention: false
+# @package _global_
+variant: without exemplar attention
+model: { network: { exemplar_attention: false } }

@@ -1,2 +1,3 @@
-# @package model.network
-image_attention: false
+# @package _global_
+variant: without image attention
+model: { network: { image_attention: false } }

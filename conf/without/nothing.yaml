@@ -1,1 +1,2 @@
-# The whole of LaoNet.
+# @package _global_
+variant: whole

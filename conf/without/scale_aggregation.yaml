@@ -1,2 +1,3 @@
-# @package model.network
-scale_aggregation: false
+# @package _global_
+variant: without scale aggregation
+model: { network: { scale_aggregation: false } }

@@ -1,2 +1,3 @@
-# @package loss
-ssim_weight: 0.0
+# @package _global_
+variant: without SSIM
+loss: { ssim_weight: 0.0 }

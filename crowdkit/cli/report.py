@@ -33,6 +33,8 @@ def run(args: argparse.Namespace) -> int:
     if not runs:
         raise InputError(f"There is no finished training run in {', '.join(map(str, args.folders))}.")
     comparisons, out = compare(runs), args.out or args.folders[0]
+    for repeat in (run for comparison in comparisons for group in comparison.groups for run in group.repeats):
+        print(f"Another run has the same settings and seed, so left out: {repeat.folder}", file=sys.stderr)
     markdown = as_markdown(comparisons)
 
     out.mkdir(parents=True, exist_ok=True)

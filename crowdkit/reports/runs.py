@@ -53,10 +53,13 @@ class Group:
 
     Attributes:
         settings: Those in which the groups of a comparison differ.
+        runs: One for each seed.
+        repeats: Further runs with one of those seeds, which count for nothing.
     """
 
     settings: dict[str, str]
     runs: list[Run]
+    repeats: list[Run]
 
     def statistics(self, metric: str) -> tuple[float, float | None] | None:
         """Mean and standard deviation over the runs. None unless all of them have the metric."""
@@ -73,15 +76,14 @@ def find_runs(folders: Sequence[Path]) -> tuple[list[Run], list[Path]]:
         if not folder.is_dir():
             raise InputError(f"There is no folder {folder}.")
         found |= dict.fromkeys(sorted(config.parent.resolve() for config in folder.rglob("config.yaml")))
+    configs = {folder: _parse(folder / "config.yaml") for folder in found}
+    trainings = [folder for folder in found if "trainer" in configs[folder]]
     finished, unfinished = [], []
-    for folder in found:
-        if any(parent in found for parent in folder.parents):  # a fold, or wandb's copy of the settings
-            continue
-        config = _parse(folder / "config.yaml")
-        if "trainer" not in config:  # an evaluation
+    for folder in trainings:
+        if not set(folder.parents).isdisjoint(trainings):  # a fold, or wandb's copy of the settings
             continue
         if (folder / "metrics.json").exists():
-            finished.append(Run(folder, dict(leaves(config)), _parse(folder / "metrics.json")))
+            finished.append(Run(folder, dict(leaves(configs[folder])), _parse(folder / "metrics.json")))
         else:
             unfinished.append(folder)
     return finished, unfinished
@@ -90,21 +92,28 @@ def find_runs(folders: Sequence[Path]) -> tuple[list[Run], list[Path]]:
 def group_runs(runs: Sequence[Run]) -> list[Group]:
     keys = dict.fromkeys(key for run in runs for key in run.settings if not is_under(key, _NOT_COMPARED))
     differing = [key for key in keys if len({_shown(run, key) for run in runs}) > 1]
-    # Where the loss or the model differs, a setting that only one of them has adds nothing to its name.
-    swapped = [key.partition(".")[0] for key in differing if key.endswith(("._target_", ".name"))]
-    differing = [
-        key
-        for key in differing
-        if not is_under(key, swapped) or len({_shown(run, key) for run in runs if key in run.settings}) > 1
-    ]
-    groups: dict[tuple[str, ...], dict[int, Run]] = defaultdict(dict)
+    # Where the loss or the model differs, a setting that only some of them have may add nothing to the name.
+    for name in [key for key in differing if key.endswith(("._target_", ".name"))]:
+        differing = [key for key in differing if not _follows_from(name, key, runs)]
+    differing.sort(key=lambda key: key != "variant")
+    members = defaultdict(list)
     for run in sorted(runs, key=lambda run: len(run.metrics)):  # of a repeated seed, the one with test scores
-        groups[tuple(_shown(run, key) for key in differing)][run.settings["seed"]] = run
+        members[tuple(_shown(run, key) for key in differing)].append(run)
     names = [key.removesuffix("._target_").removesuffix(".name") for key in differing]
-    return [
-        Group(dict(zip(names, values, strict=True)), list(by_seed.values()))
-        for values, by_seed in groups.items()
-    ]
+    groups = []
+    for values, alike in members.items():
+        counted = list({run.settings["seed"]: run for run in alike}.values())
+        repeats = [run for run in alike if run not in counted]
+        groups.append(Group(dict(zip(names, values, strict=True)), counted, repeats))
+    return groups
+
+
+def _follows_from(name: str, key: str, runs: Sequence[Run]) -> bool:
+    """Whether a setting has one value wherever it occurs, and the name of its part tells where that is."""
+    values = {_shown(run, key) for run in runs if key in run.settings}
+    pairs = {(_shown(run, name), key in run.settings) for run in runs}
+    is_part = key != name and is_under(key, [name.partition(".")[0]])
+    return is_part and len(values) == 1 and len(pairs) == len(dict(pairs))
 
 
 def _shown(run: Run, key: str) -> str:
