@@ -16,9 +16,9 @@ from lightning.pytorch.plugins.io import TorchCheckpointIO
 from crowdkit.errors import InputError
 from crowdkit.io.files import remove_partial_files, replacing
 from crowdkit.training.run_folder import RunFolder
+from crowdkit.training.signals import STOP_SIGNALS
 
 FORMAT_VERSION = 1
-STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 log = logging.getLogger(__name__)
 
@@ -51,10 +51,9 @@ class Checkpoints(Callback):
         self.interval = 60 * minutes
         self.last_saved = time.monotonic()
         self.stop_signal = 0
-        self.earlier_handlers = {number: signal.getsignal(number) for number in STOP_SIGNALS}
 
     def on_train_start(self, trainer: Trainer, task: LightningModule) -> None:
-        for number in STOP_SIGNALS:
+        for number in STOP_SIGNALS:  # Lightning puts the earlier handlers back when it has finished
             signal.signal(number, self._stop_soon)
         if trainer.is_global_zero:
             remove_partial_files(self.folder.path)
@@ -67,10 +66,6 @@ class Checkpoints(Callback):
     def on_train_end(self, trainer: Trainer, task: LightningModule) -> None:
         self._save(trainer)
 
-    def restore_signals(self) -> None:
-        for number, handler in self.earlier_handlers.items():
-            signal.signal(number, handler)
-
     def _save(self, trainer: Trainer) -> None:
         step = trainer.global_step
         if not torch.stack(
@@ -80,7 +75,7 @@ class Checkpoints(Callback):
         trainer.save_checkpoint(self.folder.checkpoint, weights_only=False)
         self.last_saved = time.monotonic()
         if trainer.strategy.reduce_boolean_decision(bool(self.stop_signal), all=False):
-            log.warning("\nStopped at step %d. Continue with: %s", step, self.folder.resume_command)
+            log.warning("\nSaved at step %d.", step)
             raise SystemExit(128 + (self.stop_signal or signal.SIGTERM))
 
     def _stop_soon(self, number: int, frame: FrameType | None) -> None:

@@ -51,6 +51,11 @@ def show_messages() -> None:
     log.propagate = False
 
 
+def describe_error(error: Exception) -> str:
+    """A user's mistake needs no traceback."""
+    return f"Error: {error}" if isinstance(error, InputError) else "".join(traceback.format_exception(error))
+
+
 def _check(name: str, settings: list[str], *, multirun: bool) -> None:
     """Compose once ahead of Hydra, whose own messages seldom name a valid choice."""
     cfg = compose_config(name, first_job(settings) if multirun else settings)
@@ -69,7 +74,7 @@ def _run_in_sweep(job: Job, cfg: DictConfig, overrides: list[str]) -> Any:
     try:
         return job(cfg, overrides)
     except Exception as error:
-        print(f"Error: {error}" if isinstance(error, InputError) else traceback.format_exc(), file=sys.stderr)
+        print(describe_error(error), file=sys.stderr)
         raise CompactHydraException(
             f"Not every job finished. The first that failed is {cfg.out}. Run the sweep again to retry."
         ) from None
@@ -79,5 +84,5 @@ def _reporting_errors(action: Callable[[], Any]) -> Any:
     try:
         return action()
     except InputError as error:
-        print(f"Error: {error}", file=sys.stderr)
+        print(describe_error(error), file=sys.stderr)
         sys.exit(2)

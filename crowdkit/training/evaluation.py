@@ -21,10 +21,12 @@ from crowdkit.training.consistency import check_kind
 from crowdkit.training.processes import on_first_rank
 from crowdkit.training.run_folder import RunFolder
 from crowdkit.training.scoring import circumstances, conclude, score_split, task_from
+from crowdkit.training.signals import exiting_on_signals
 
 log = logging.getLogger(__name__)
 
 
+@exiting_on_signals()
 def evaluate_weights(cfg: DictConfig) -> dict[str, Any]:
     check_choice("split", cfg.split, ("test", "val"))
     if cfg.weights is None:

@@ -12,6 +12,7 @@ import numpy as np
 
 from crowdkit.errors import InputError
 from crowdkit.io.files import replacing
+from crowdkit.training.run_folder import RunFolder
 
 Pictures = Callable[[], dict[str, np.ndarray]]  # drawn only if a logger wants them
 BEST_VALUES = {"val/mae": "min", "val/nap": "max", "val/f1_8px": "max", "val/rank1": "max", "val/map": "max"}
@@ -79,10 +80,12 @@ class WandbLogger(Logger):
         id_file = folder / "wandb_id.txt"
         if not id_file.exists():
             id_file.write_text(uuid.uuid4().hex[:16])
+        path = folder.resolve()
+        is_fold = RunFolder(path.parent).config.exists() and path.name.startswith("fold_")
         self.run = self.wandb.init(
             **self.destination,
             dir=folder,
-            name=folder.resolve().name,
+            name=f"{path.parent.name}/{path.name}" if is_fold else path.name,
             config=config,
             id=id_file.read_text(),
             resume="allow" if self.destination["mode"] == "online" else None,

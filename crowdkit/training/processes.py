@@ -6,7 +6,9 @@ configuration, choose its own folder and, in a multirun, run the whole sweep. He
 
 import logging
 import os
+import sys
 from collections.abc import Callable
+from datetime import timedelta
 from typing import Any, TypeVar
 
 import torch
@@ -16,9 +18,11 @@ from torch.distributed.elastic.multiprocessing import SignalException
 from torch.distributed.launcher import LaunchConfig, elastic_launch
 
 from crowdkit.errors import InputError, check_choice
-from crowdkit.training.command import show_messages
+from crowdkit.training.command import describe_error, show_messages
 
 Result = TypeVar("Result")
+
+WAIT_FOR_OTHER_ERRORS = timedelta(seconds=20)
 
 
 def on_every_device(job: Callable[[DictConfig], Result], cfg: DictConfig) -> Result:
@@ -104,9 +108,25 @@ def _as_rank(job: Callable[[DictConfig], Result], cfg: DictConfig) -> Result | I
     show_messages()
     if not is_first_rank():
         logging.getLogger("crowdkit").setLevel(logging.ERROR)
+    distributed.barrier()  # making a group waits no longer than its timeout
+    failing_ranks = distributed.new_group(backend="gloo", timeout=WAIT_FOR_OTHER_ERRORS)
     try:
         result = job(cfg)
-    except InputError as error:
-        return error
+    except Exception as error:
+        _exit_if_alone(error, failing_ranks)
+        if isinstance(error, InputError):
+            return error
+        raise
+    finally:
+        distributed.destroy_process_group(failing_ranks)
     distributed.barrier()  # a rank that leaves early aborts the others
     return result
+
+
+def _exit_if_alone(error: Exception, failing_ranks: Any) -> None:
+    """The other ranks would wait for this one for ever. Once it is gone, their launcher stops them."""
+    try:
+        distributed.barrier(failing_ranks)
+    except RuntimeError:
+        print(f"Process {distributed.get_rank()}: {describe_error(error)}", file=sys.stderr, flush=True)
+        os._exit(1)

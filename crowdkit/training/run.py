@@ -2,6 +2,7 @@
 
 import logging
 import math
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -23,6 +24,7 @@ from crowdkit.training.progress import Progress, messages_above_the_bar
 from crowdkit.training.run_folder import RunFolder
 from crowdkit.training.scoring import circumstances, conclude, score_split, task_from
 from crowdkit.training.selection import Selection
+from crowdkit.training.signals import exiting_on_signals
 
 log = logging.getLogger(__name__)
 
@@ -42,6 +44,21 @@ def train_run(cfg: DictConfig) -> dict[str, Any]:
     if not cfg.resume:
         on_first_rank(lambda: folder.claim(cfg))
 
+    with ExitStack() as stack:
+        on_first_rank(lambda: stack.enter_context(folder.locked()))
+        return _complete(cfg, folder, task, data, loggers)
+
+
+def open_folder(cfg: DictConfig) -> RunFolder:
+    if cfg.resume:
+        return RunFolder(Path(cfg.resume))
+    return on_first_rank(lambda: RunFolder.for_new_run(cfg.out, f"{cfg.model.name}_{cfg.data.name}"))
+
+
+@exiting_on_signals()
+def _complete(
+    cfg: DictConfig, folder: RunFolder, task: Task, data: Data, loggers: list[Logger]
+) -> dict[str, Any]:
     for logger in loggers:
         logger.start(folder.path, plain(cfg))
     metrics = None
@@ -50,16 +67,13 @@ def train_run(cfg: DictConfig) -> dict[str, Any]:
         metrics = conclude(
             folder, _score(cfg, folder, data) | {"train/seconds": round(seconds)}, task.headline
         )
+    except SystemExit:
+        log.warning("Stopped. Continue with: %s", folder.resume_command)
+        raise
     finally:
         for logger in loggers:
             logger.finish(metrics)
     return metrics
-
-
-def open_folder(cfg: DictConfig) -> RunFolder:
-    if cfg.resume:
-        return RunFolder(Path(cfg.resume))
-    return on_first_rank(lambda: RunFolder.for_new_run(cfg.out, f"{cfg.model.name}_{cfg.data.name}"))
 
 
 def _prepare_data(cfg: DictConfig) -> Data:
@@ -121,11 +135,8 @@ def _fit(cfg: DictConfig, folder: RunFolder, task: Task, data: Data, loggers: li
     _announce(cfg, folder, data, f"{trainer.world_size} x {device.type}, {task.precision}")
     if device.type == "cpu":
         _suggest_cpu_recipe(cfg)
-    try:
-        with messages_above_the_bar():
-            trainer.fit(task, data, ckpt_path=folder.checkpoint if folder.checkpoint.exists() else None)
-    finally:
-        checkpoints.restore_signals()
+    with messages_above_the_bar():
+        trainer.fit(task, data, ckpt_path=folder.checkpoint if folder.checkpoint.exists() else None)
     return progress.seconds
 
 

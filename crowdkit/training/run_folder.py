@@ -2,11 +2,14 @@
 
 import json
 import shlex
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+from filelock import FileLock, Timeout
 from omegaconf import DictConfig, OmegaConf
 
 from crowdkit.errors import InputError
@@ -65,6 +68,19 @@ class RunFolder:
             raise InputError(
                 f"Cannot write to {self.path}: {error.strerror}. Choose another out=."
             ) from error
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Keep other processes from resuming the run. The lock ends with this process, however that ends."""
+        lock = FileLock(self.path / ".lock")
+        try:
+            lock.acquire(blocking=False)
+        except Timeout:
+            raise InputError(f"Another process is still training in {self.path}.") from None
+        try:
+            yield
+        finally:
+            lock.release()
 
     def read_config(self) -> DictConfig:
         cfg = OmegaConf.load(self.config) if self.config.is_file() else None

@@ -25,6 +25,7 @@ from crowdkit.training.assembly import build_trainer
 from crowdkit.training.processes import on_first_rank
 from crowdkit.training.progress import ScoringProgress
 from crowdkit.training.run_folder import RunFolder
+from crowdkit.training.signals import ExitOnSigterm
 
 TASKS: dict[type[Predictor], type[Task]] = {
     PointCounter: PointMatchingTask,
@@ -46,7 +47,7 @@ def score_split(strategy: DictConfig, task: Task, data: Data, split: str, folder
     """Predict a split and write its files into `folder/split`. Only the first rank gets the scores."""
     records = data.splits.named()[split]
     log.info("Scoring %d %s images", len(records), split)
-    trainer = build_trainer(strategy, callbacks=[ScoringProgress()])
+    trainer = build_trainer(strategy, callbacks=[ScoringProgress(), ExitOnSigterm()])
     trainer.test(task, data.evaluation_loader(split, trainer), verbose=False)
     if not trainer.is_global_zero:
         return {}

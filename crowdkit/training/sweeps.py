@@ -19,7 +19,7 @@ LONGEST_LABEL = 150  # characters; a file name holds 255 bytes
 def place_job(
     cfg: DictConfig, sweep_folder: str, overrides: Sequence[str], typed: Sequence[str]
 ) -> list[str]:
-    """Set `cfg.out`, and `cfg.resume` if this job was started before.
+    """Set `cfg.out` and `cfg.sweep_name`, and `cfg.resume` if this job was started before.
 
     Args:
         overrides: This job's.
@@ -37,6 +37,7 @@ def place_job(
     name = re.sub(r"[^A-Za-z0-9.,=-]+", "_", label)[:LONGEST_LABEL] or "job"
     earlier = [path for path in Path(sweep_folder).glob(f"*-{key}") if RunFolder(path).config.exists()]
     cfg.out = str(earlier[0] if earlier else Path(sweep_folder) / f"{name}-{key}")
+    cfg.sweep_name = Path(sweep_folder).resolve().name
     if earlier and "resume" in cfg:
         cfg.resume = cfg.out
     return [line for setting, line in own.items() if is_under(setting, CHANGEABLE)]
@@ -49,4 +50,6 @@ def _key(cfg: DictConfig) -> str:
         for key, value in leaves(OmegaConf.to_container(cfg, resolve=True))
         if key == "data.root" or not is_under(key, [*CHANGEABLE, "out", "sweep_name"])
     }
+    for key in settings.keys() & {"data.root", "data.reader.root"}:
+        settings[key] = str(Path(str(settings[key])))  # ./data/ is data
     return hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()[:8]

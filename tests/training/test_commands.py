@@ -9,7 +9,9 @@ import pytest
 import torch
 from wandb.proto.wandb_internal_pb2 import Record
 
+from crowdkit.errors import InputError
 from tests.miniatures import (
+    TINY,
     TINY_OBJECTS,
     TINY_PEOPLE,
     TOY_OBJECTS,
@@ -17,6 +19,8 @@ from tests.miniatures import (
     run_training,
     start_command,
 )
+
+TOY_CROWD = [*TINY, "data=toy_crowd", "data.reader.train=6", "data.reader.test=1"]
 
 
 def finish(process):
@@ -52,7 +56,7 @@ def test_a_sweep_needs_multirun(tmp_path):
 
 
 def test_a_sweep_outlives_a_failed_job_and_then_does_only_what_is_left(tmp_path, tiny):
-    shared = ["-m", *tiny, "logger=wandb", "logger.offline=true"]
+    shared = ["-m", *tiny, "logger=wandb", "logger.offline=true", "out=seeds"]
     status, output = finish(start_command("crowdkit.train", *shared, "seed=-1,1", cwd=tmp_path))
     assert status == 1
     assert "seed must be at least 0" in output
@@ -62,11 +66,12 @@ def test_a_sweep_outlives_a_failed_job_and_then_does_only_what_is_left(tmp_path,
     status, output = finish(start_command("crowdkit.train", *shared, "seed=1,2", cwd=tmp_path))
     assert (status, output.count("already finished")) == (0, 1), output
     for seed in (1, 2):
-        (log_file,) = tmp_path.glob(f"runs/sweeps/adhoc/seed={seed}-*/wandb/offline-run-*/*.wandb")
+        (log_file,) = tmp_path.glob(f"seeds/seed={seed}-*/wandb/offline-run-*/*.wandb")
         records = list(wandb_records(log_file.read_bytes()))
         config = {item.key: item.value_json for record in records for item in record.run.config.update}
         logged = {item.key or item.nested_key[0] for record in records for item in record.history.item}
         assert json.loads(config["seed"]) == seed
+        assert {record.run.run_group for record in records} == {"", "seeds"}
         assert {"train/total", "val/mae", "val/worst_1"} <= logged
 
 
@@ -86,16 +91,24 @@ def test_two_processes_score_as_one_does(tmp_path, tiny, model):
     assert {key: shared[key] for key in scores} == pytest.approx(scores)
 
 
-def test_two_processes_train_as_one_does(tmp_path):
+@pytest.mark.parametrize(
+    "model",
+    [
+        ["model=reid_hybrid", *TINY_PEOPLE, "model.stages=[0.25,0.5]", "optim.lr=0.01"],
+        ["model=uot", "loss=dm_count", *TOY_CROWD, "optim.lr=1e-4"],
+        ["model=p2pnet", *TOY_CROWD, "optim.lr=1e-3"],
+    ],
+    ids=lambda settings: settings[0],
+)
+def test_two_processes_train_as_one_does(tmp_path, model):
     # With BatchNorm's running statistics, a sample's gradient does not depend on which rank has it.
     settings = [
-        "model=reid_hybrid",
-        *TINY_PEOPLE,
-        "model.stages=[0.25,0.5]",
+        *model,
         "optim=sgd_pcb",
-        "optim.lr=0.01",
+        "optim.freeze_norm_after=0",
+        "trainer.precision=float32",
+        "test=false",
     ]
-    settings += ["optim.freeze_norm_after=0", "trainer.precision=float32", "test=false"]
     status, output = finish(
         start_command("crowdkit.train", *settings, "strategy=ddp_cpu", "out=two", cwd=tmp_path)
     )
@@ -112,7 +125,35 @@ def test_a_signal_to_the_whole_process_group_saves_the_run(tmp_path, tiny, setti
     arguments = [*tiny, setting, "trainer.max_steps=1000000", "out=run"]
     process = start_command("crowdkit.train", *arguments, cwd=tmp_path, start_new_session=True)
     next(line for line in process.stdout if "Estimate" in line)
+    with pytest.raises(InputError, match="still training"):
+        run_training(f"resume={tmp_path}/run", "strategy=cpu")
     os.killpg(process.pid, number)
     status, output = finish(process)
     assert (status, "resume=run" in output, "Traceback" in output) == (128 + number, True, False), output
     assert torch.load(tmp_path / "run/last.ckpt")["global_step"] > 0
+
+
+def test_an_error_in_one_process_ends_them_all(tmp_path, tiny):
+    (tmp_path / "run").mkdir()
+    (tmp_path / "run/val").touch()  # only the first process writes there
+    arguments = [*tiny, "strategy=ddp_cpu", "out=run"]
+    status, output = finish(start_command("crowdkit.train", *arguments, cwd=tmp_path))
+    assert (status, "FileExistsError" in output) == (1, True), output
+
+
+@pytest.mark.parametrize(
+    "launch",
+    [
+        ["torch.distributed.run", "--standalone", "--nproc-per-node=2", "-m", "crowdkit.train", "--multirun"],
+        ["crowdkit.train", "-m", "hydra/launcher=submitit_local"],
+    ],
+    ids=["torchrun", "submitit"],
+)
+def test_a_launcher_gives_both_processes_each_job_of_a_sweep(tmp_path, tiny, launch):
+    status, output = finish(start_command(*launch, *tiny, "strategy=ddp_cpu", "seed=0,1", cwd=tmp_path))
+    assert status == 0, output
+    jobs = sorted(tmp_path.glob("runs/sweeps/adhoc/seed=*"))
+    assert [job.name.partition("-")[0] for job in jobs] == ["seed=0", "seed=1"]
+    for job in jobs:
+        alone = run_evaluation(f"weights='{job}'", tiny[-2], f"out='{job}/alone'")
+        assert json.loads((job / "metrics.json").read_text())["test/mae"] == pytest.approx(alone["test/mae"])

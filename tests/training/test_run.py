@@ -2,6 +2,7 @@ import csv
 import json
 import re
 import shutil
+import signal
 
 import numpy as np
 import pytest
@@ -13,6 +14,7 @@ from crowdkit.errors import InputError
 from crowdkit.inference.weights import Weights
 from crowdkit.io.point_files import write_points
 from crowdkit.training.config import options_of_kind
+from crowdkit.training.progress import ScoringProgress
 from tests.miniatures import (
     TINY,
     run_evaluation,
@@ -27,6 +29,17 @@ from tests.miniatures import (
 def read_rows(path):
     with path.open(encoding="utf-8-sig") as file:
         return list(csv.DictReader(file))
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_during_scoring_is_no_success(tmp_path, tiny, monkeypatch, number):
+    handler = signal.getsignal(number)
+    monkeypatch.setattr(ScoringProgress, "on_test_batch_end", lambda *_: signal.raise_signal(number))
+    with pytest.raises(SystemExit) as stop:
+        run_training(*tiny, f"out={tmp_path}/run")
+    monkeypatch.delattr(ScoringProgress, "on_test_batch_end")
+    assert (stop.value.code, signal.getsignal(number)) == (128 + number, handler)
+    assert "test/mae" in run_training(f"resume={tmp_path}/run")
 
 
 def test_slow_scoring_shows_a_bar_for_each_split(tmp_path, tiny, monkeypatch, capsys):
