@@ -5,6 +5,7 @@ import json
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -76,14 +77,15 @@ def find_runs(folders: Sequence[Path]) -> tuple[list[Run], list[Path]]:
         if not folder.is_dir():
             raise InputError(f"There is no folder {folder}.")
         found |= dict.fromkeys(sorted(config.parent.resolve() for config in folder.rglob("config.yaml")))
-    configs = {folder: _parse(folder / "config.yaml") for folder in found}
-    trainings = [folder for folder in found if "trainer" in configs[folder]]
+    config_in = cache(lambda folder: _parse(folder / "config.yaml"))
     finished, unfinished = [], []
-    for folder in trainings:
-        if not set(folder.parents).isdisjoint(trainings):  # a fold, or wandb's copy of the settings
-            continue
+    for folder in found:
+        if any("trainer" in config_in(parent) for parent in folder.parents if parent in found):
+            continue  # a fold, or wandb's copy of the settings
+        if "trainer" not in config_in(folder):
+            continue  # an evaluation, or another program's
         if (folder / "metrics.json").exists():
-            finished.append(Run(folder, dict(leaves(configs[folder])), _parse(folder / "metrics.json")))
+            finished.append(Run(folder, dict(leaves(config_in(folder))), _parse(folder / "metrics.json")))
         else:
             unfinished.append(folder)
     return finished, unfinished
