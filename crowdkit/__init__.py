@@ -1,13 +1,8 @@
-"""Count, locate and re-identify people in crowds."""
+"""Count, locate and re-identify people in crowds.
 
-from crowdkit.lazy import lazy_exports
+Each package's `__init__.pyi` lists its public names, which are imported on first use.
+"""
 
-_HOMES = {
-    "Gallery": "inference.gallery",
-    "load": "inference.loading",
-    "losses": "losses",
-    "metrics": "metrics",
-    "ops": "ops",
-}
-__all__ = list(_HOMES)
-__getattr__ = lazy_exports(__name__, _HOMES)
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -5,16 +5,16 @@ from typing import Any
 
 from omegaconf import DictConfig
 
-from crowdkit.io.settings import is_under
-from crowdkit.training.command import run_command
+from crowdkit.engine.command import run_command
+from crowdkit.runs.settings import is_under
 
 PREDICTION_SETTINGS = ("resize", "search_scales", "tile", "exemplar_side", "height", "width")
 
 
 def evaluate(cfg: DictConfig, overrides: Sequence[str] = ()) -> dict[str, Any]:
     """Score a weights file as `cfg` says and return the metrics."""
-    from crowdkit.training.evaluation import evaluate_weights
-    from crowdkit.training.processes import on_every_device
+    from crowdkit.engine.evaluation import evaluate_weights
+    from crowdkit.engine.launch import on_every_device
 
     typed = [override.partition("=")[0] for override in overrides]
     for name in PREDICTION_SETTINGS:

@@ -6,9 +6,9 @@ from typing import Any
 
 from omegaconf import DictConfig
 
-from crowdkit.training.command import run_command
-from crowdkit.training.consistency import check_training
-from crowdkit.training.resuming import resumed_config
+from crowdkit.engine.checks import check_training
+from crowdkit.engine.command import run_command
+from crowdkit.engine.resuming import resumed_config
 
 
 def train(cfg: DictConfig, overrides: Sequence[str] = ()) -> dict[str, Any]:
@@ -20,9 +20,9 @@ def train(cfg: DictConfig, overrides: Sequence[str] = ()) -> dict[str, Any]:
         cfg.data.root = str(Path(str(cfg.data.root)).expanduser().absolute())  # for a resume from elsewhere
 
     # Torch and Lightning take seconds to import, which a mistyped command need not wait for.
-    from crowdkit.training.folds import cross_validate
-    from crowdkit.training.processes import on_every_device
-    from crowdkit.training.run import train_run
+    from crowdkit.engine.folds import cross_validate
+    from crowdkit.engine.launch import on_every_device
+    from crowdkit.engine.run import train_run
 
     return on_every_device(cross_validate if cfg.data.get("fold") == "all" else train_run, cfg)
 

@@ -3,7 +3,7 @@
 import sys
 from dataclasses import replace
 
-from crowdkit.inference.weights import BUNDLED, Weights
+from crowdkit.core.weights import BUNDLED, Weights
 
 LARGEST_IN_FLOAT32 = 5_000_000  # bytes; the layers of a larger model are rounded to float16
 

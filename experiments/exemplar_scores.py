@@ -12,7 +12,7 @@ from itertools import product
 import numpy as np
 
 import crowdkit
-from crowdkit.io.datasets import fsc147
+from crowdkit.datasets import fsc147
 from crowdkit.io.images import read_image
 from experiments.textbook.exemplar_counting import count_without_training
 
@@ -22,7 +22,7 @@ def count(counter, pixels, boxes):
 
 
 def main(folder, *weights):
-    records = fsc147.read(folder).val
+    records = fsc147.read_fsc147(folder).val
     true = np.array([len(record.points) for record in records])
     categories = [record.category for record in records]
     chosen_on = np.isin(categories, sorted(set(categories))[::2])

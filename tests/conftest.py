@@ -18,7 +18,7 @@ def own_cache(tmp_path_factory):
 @pytest.fixture
 def random_hub(monkeypatch):
     """Networks that would be downloaded get random weights."""
-    from crowdkit.networks import zoo
+    from crowdkit.core import zoo
 
     create = zoo.create_model
 

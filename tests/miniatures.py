@@ -8,10 +8,10 @@ import numpy as np
 from PIL import Image
 from scipy.io import savemat
 
-from crowdkit.data.toy_crowd import draw_scene
+from crowdkit.datasets.synthetic.toy_crowd import draw_scene
+from crowdkit.engine.config import compose_config
 from crowdkit.evaluate import evaluate
 from crowdkit.train import train
-from crowdkit.training.config import compose_config
 
 TINY = [
     "backbone=test_resnet",

@@ -11,13 +11,13 @@ import pytest
 from PIL import Image
 
 from crowdkit.cli import main
-from crowdkit.data.toy_people import draw_person
+from crowdkit.core.weights import BUNDLED
+from crowdkit.datasets.synthetic.toy_people import draw_person
+from crowdkit.engine.command import run_command
+from crowdkit.engine.config import compose_config
 from crowdkit.evaluate import evaluate
-from crowdkit.inference.weights import BUNDLED
 from crowdkit.io.video import VideoWriter
 from crowdkit.train import train
-from crowdkit.training.command import run_command
-from crowdkit.training.config import compose_config
 from tests.label_files import as_labelme, write_image
 from tests.miniatures import write_scene, write_shanghaitech, write_ucf
 

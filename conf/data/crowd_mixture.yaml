@@ -4,7 +4,7 @@ defaults:
 name: crowd_mixture
 root: ${oc.env:CROWDKIT_DATA,data}/ShanghaiTech
 reader:
-  _target_: crowdkit.data.crowd_mixture.read
+  _target_: crowdkit.datasets.read_crowd_mixture
   root: ${..root}
   val_fraction: ${..val_fraction}
   empty: "" # a folder of photos that show nobody

@@ -4,5 +4,5 @@ defaults:
 name: fsc147
 root: ${oc.env:CROWDKIT_DATA,data}/FSC147
 reader:
-  _target_: crowdkit.io.datasets.fsc147.read
+  _target_: crowdkit.datasets.read_fsc147
   root: ${..root}

@@ -4,6 +4,6 @@ defaults:
 name: identities
 root: ${oc.env:CROWDKIT_DATA,data}/identities # a folder per person, or a CSV of image,identity[,camera]
 reader:
-  _target_: crowdkit.io.datasets.identities.read
+  _target_: crowdkit.datasets.read_identities
   root: ${..root}
   camera_folders: false # true: the layout is PERSON/CAMERA/image.jpg

@@ -4,5 +4,5 @@ defaults:
 name: market1501
 root: ${oc.env:CROWDKIT_DATA,data}/Market-1501-v15.09.15
 reader:
-  _target_: crowdkit.io.datasets.market1501.read
+  _target_: crowdkit.datasets.read_market1501
   root: ${..root}

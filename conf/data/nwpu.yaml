@@ -4,5 +4,5 @@ defaults:
 name: nwpu
 root: ${oc.env:CROWDKIT_DATA,data}/NWPU-Crowd
 reader:
-  _target_: crowdkit.io.datasets.nwpu.read
+  _target_: crowdkit.datasets.read_nwpu
   root: ${..root}

@@ -4,7 +4,7 @@ defaults:
 name: points
 root: ${oc.env:CROWDKIT_DATA,data}/points # a label file, or a folder of labels and images: docs/own-data.md
 reader:
-  _target_: crowdkit.io.datasets.points.read
+  _target_: crowdkit.datasets.read_points
   root: ${..root}
   label: "" # the label to count, or several joined by +; needed if the points have more than one
   images: "" # the folder of images, if they are not with the labels

@@ -4,5 +4,5 @@ defaults:
 name: qnrf
 root: ${oc.env:CROWDKIT_DATA,data}/UCF-QNRF
 reader:
-  _target_: crowdkit.io.datasets.ucf.read_qnrf
+  _target_: crowdkit.datasets.read_qnrf
   root: ${..root}

@@ -4,6 +4,6 @@ defaults:
 name: shb
 root: ${oc.env:CROWDKIT_DATA,data}/ShanghaiTech
 reader:
-  _target_: crowdkit.io.datasets.shanghaitech.read
+  _target_: crowdkit.datasets.read_shanghaitech
   root: ${..root}
   part: B

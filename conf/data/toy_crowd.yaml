@@ -3,7 +3,7 @@ defaults:
 
 name: toy_crowd
 reader:
-  _target_: crowdkit.data.toy_crowd.read
+  _target_: crowdkit.datasets.read_toy_crowd
   train: 120
   test: 30
   width: 256

@@ -3,7 +3,7 @@ defaults:
 
 name: toy_objects
 reader:
-  _target_: crowdkit.data.toy_objects.read
+  _target_: crowdkit.datasets.read_toy_objects
   train: 1000 # scenes
   val: 50
   test: 100

@@ -3,6 +3,6 @@ defaults:
 
 name: toy_people
 reader:
-  _target_: crowdkit.data.toy_people.read
+  _target_: crowdkit.datasets.read_toy_people
   identities: 100
   images_each: 9

@@ -5,6 +5,6 @@ name: ucf50
 root: ${oc.env:CROWDKIT_DATA,data}/UCF_CC_50
 fold: all # 0 to 4; all runs the five and pools their scores
 reader:
-  _target_: crowdkit.io.datasets.ucf.read_cc50
+  _target_: crowdkit.datasets.read_ucf50
   root: ${..root}
   fold: ${..fold}

@@ -1,4 +1,4 @@
-_target_: crowdkit.training.loggers.WandbLogger
+_target_: crowdkit.engine.loggers.WandbLogger
 project: crowdkit
 entity: null
 group: ${sweep_name}

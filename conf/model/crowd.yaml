@@ -6,7 +6,7 @@ defaults:
   - /optim: muon
 
 model:
-  _target_: crowdkit.tasks.point_matching.PointMatchingTask
+  _target_: crowdkit.crowd.P2PNetTask
   name: crowd
   fits: { data: crowd, loss: points }
   threshold: null # null: the count head decides how many points to keep

@@ -6,7 +6,7 @@ defaults:
   - override /data/kind: objects
 
 model:
-  _target_: crowdkit.tasks.exemplar.ExemplarTask
+  _target_: crowdkit.objects.ObjectsTask
   name: laonet
   fits: { data: objects, loss: exemplar }
   cache_gigabytes: 0.0 # for the features of a transformer, which stays frozen

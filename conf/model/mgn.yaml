@@ -5,7 +5,7 @@ defaults:
   - /optim: amsgrad_mgn
 
 model:
-  _target_: crowdkit.tasks.reid.ReidTask
+  _target_: crowdkit.reid.ReidTask
   name: mgn
   fits: { data: people, loss: identity }
   distance: cosine # or euclidean, on the vectors as they are

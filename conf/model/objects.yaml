@@ -7,7 +7,7 @@ defaults:
   - override /data/kind: objects
 
 model:
-  _target_: crowdkit.tasks.exemplar.ExemplarTask
+  _target_: crowdkit.objects.ObjectsTask
   name: objects
   fits: { data: objects, loss: exemplar }
   cache_gigabytes: 2.0 # for the frozen backbone's features

@@ -5,7 +5,7 @@ defaults:
   - /optim: adamw
 
 model:
-  _target_: crowdkit.tasks.point_matching.PointMatchingTask
+  _target_: crowdkit.crowd.P2PNetTask
   name: p2pnet
   fits: { data: crowd, loss: points }
   threshold: null # null: a count head decides, or else it is chosen on the validation images

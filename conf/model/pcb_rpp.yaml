@@ -5,7 +5,7 @@ defaults:
   - /optim: sgd_rpp
 
 model:
-  _target_: crowdkit.tasks.reid.ReidTask
+  _target_: crowdkit.reid.ReidTask
   name: pcb_rpp
   fits: { data: people, loss: identity }
   distance: cosine # or euclidean, on the vectors as they are

@@ -5,7 +5,7 @@ defaults:
   - /optim: adam_baseline
 
 model:
-  _target_: crowdkit.tasks.reid.ReidTask
+  _target_: crowdkit.reid.ReidTask
   name: reid_baseline
   fits: { data: people, loss: identity }
   distance: cosine # or euclidean, on the vectors as they are

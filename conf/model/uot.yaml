@@ -5,7 +5,7 @@ defaults:
   - /optim: adamw
 
 model:
-  _target_: crowdkit.tasks.density.DensityTask
+  _target_: crowdkit.crowd.DensityTask
   name: uot
   fits: { data: crowd, loss: density }
   cell_offset: ${oc.select:loss.cell_offset,0.5}

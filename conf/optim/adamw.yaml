@@ -1,4 +1,4 @@
-_target_: crowdkit.tasks.optimisation.Optimisation
+_target_: crowdkit.fit.Optimisation
 optimizer:
   _target_: torch.optim.AdamW
   _partial_: true

@@ -1,7 +1,7 @@
 # Orthogonalised updates: see docs/training.md.
-_target_: crowdkit.tasks.optimisation.Optimisation
+_target_: crowdkit.fit.Optimisation
 optimizer:
-  _target_: crowdkit.tasks.muon.Muon
+  _target_: crowdkit.fit.Muon
   _partial_: true
 lr: 1.5e-3
 backbone_lr_factor: 0.35

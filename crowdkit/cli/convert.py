@@ -23,7 +23,7 @@ def run(args: argparse.Namespace) -> int:
     if args.out.exists() and args.out.samefile(args.checkpoint):
         raise InputError(f"{args.out} is the checkpoint itself. Choose another --out.")
 
-    from crowdkit.inference.official import convert_checkpoint
+    from crowdkit.pipelines.convert import convert_checkpoint
 
     weights = convert_checkpoint(args.checkpoint, last_stride=args.last_stride)
     args.out.parent.mkdir(parents=True, exist_ok=True)

@@ -48,10 +48,10 @@ def _interrupt(number: int, frame: object) -> NoReturn:
 
 
 def _count(args: argparse.Namespace) -> int:
-    from crowdkit.io.zones import Zones, read_zones
-    from crowdkit.reports.count_folder import CountFolder
-    from crowdkit.reports.count_inputs import find_inputs
-    from crowdkit.reports.count_run import CountRun, say
+    from crowdkit.pipelines.count_folder import CountFolder
+    from crowdkit.pipelines.count_inputs import find_inputs
+    from crowdkit.pipelines.count_run import CountRun, say
+    from crowdkit.pipelines.regions import Zones, read_zones
 
     # All that can be checked without a model comes first, as importing torch takes seconds.
     boxes = [_parse_box(text) for text in args.box]
@@ -104,10 +104,10 @@ def _load_counter(
     weights: str | None, boxes: list[Box], boxes_in: Path | None, files: list[Path]
 ) -> Callable[..., Any]:
     """A function from pixels to a `Count`."""
-    from crowdkit.inference.allocator import keep_freed_memory
-    from crowdkit.inference.embedder import Embedder
-    from crowdkit.inference.loading import load
-    from crowdkit.reports.count_inputs import is_video
+    from crowdkit.core.allocator import keep_freed_memory
+    from crowdkit.core.loading import load
+    from crowdkit.pipelines.count_inputs import is_video
+    from crowdkit.reid.embedder import Embedder
 
     keep_freed_memory()
     weights = weights or ("objects" if boxes else "crowd")

@@ -17,8 +17,8 @@ def run(args: argparse.Namespace) -> int:
     if args.out.exists() and Path(args.weights).exists() and args.out.samefile(args.weights):
         raise InputError(f"{args.out} is the weights file itself. Choose another --out.")
 
-    from crowdkit.inference.export.writing import export_onnx
-    from crowdkit.inference.weights import Weights
+    from crowdkit.core.export.writing import export_onnx
+    from crowdkit.core.weights import Weights
 
     weights = Weights.open(args.weights)
     differences = export_onnx(weights, args.out)

@@ -19,8 +19,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from tqdm import tqdm
 
-    from crowdkit.inference.allocator import keep_freed_memory
-    from crowdkit.inference.gallery import Gallery
+    from crowdkit.core.allocator import keep_freed_memory
+    from crowdkit.reid.gallery import Gallery
 
     keep_freed_memory()
     if args.out.exists():

@@ -20,16 +20,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from crowdkit.io.datasets import points
-    from crowdkit.io.datasets.recognition import recognise
-    from crowdkit.reports.inspection import inspect_dataset, summarise
-    from crowdkit.reports.samples import draw_samples
+    from crowdkit.datasets import points
+    from crowdkit.datasets.recognition import recognise
+    from crowdkit.pipelines.inspection import inspect_dataset, summarise
+    from crowdkit.viz.samples import draw_samples
 
     logging.basicConfig(level=logging.INFO, format="Note: %(message)s")
     options = {key: getattr(args, key) for key in ("label", "images", "format", "box_centres", "keep_empty")}
     known = {} if any(options.values()) else recognise(args.dataset)
     status = 0
-    for name, read in (known or {"points": partial(points.read, args.dataset, **options)}).items():
+    for name, read in (known or {"points": partial(points.read_points, args.dataset, **options)}).items():
         found = inspect_dataset(read)
         for kind, sentences in {"Fault": found.faults, "Warning": found.warnings}.items():
             for sentence in sentences:

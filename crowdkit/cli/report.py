@@ -23,9 +23,9 @@ def run(args: argparse.Namespace) -> int:
     from PIL import Image
 
     from crowdkit.io.tables import write_csv
-    from crowdkit.reports.comparison import compare
-    from crowdkit.reports.pages import as_html, as_markdown
-    from crowdkit.reports.runs import find_runs
+    from crowdkit.pipelines.comparison import compare
+    from crowdkit.runs.finished import find_runs
+    from crowdkit.viz.pages import as_html, as_markdown
 
     runs, unfinished = find_runs(args.folders)
     for folder in unfinished:

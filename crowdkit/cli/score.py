@@ -33,8 +33,8 @@ def run(args: argparse.Namespace) -> int:
 
 def score_files(predictions: Path, truth: Path) -> dict[str, float]:
     """Compute every score that the two files allow; docs/metrics.md defines them."""
-    from crowdkit.io.pairing import read_paired
     from crowdkit.metrics import score_counts, score_matches, score_nap
+    from crowdkit.pipelines.pairing import read_paired
 
     predicted, true = zip(*read_paired(predictions, truth), strict=True)
     points, heads = [image.points for image in predicted], [image.points for image in true]

@@ -24,9 +24,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from PIL import Image
 
-    from crowdkit.inference.gallery import Gallery
     from crowdkit.io.names import unused_path
-    from crowdkit.reports.contact_sheets import Tile, draw_contact_sheet
+    from crowdkit.reid.gallery import Gallery
+    from crowdkit.viz.contact_sheets import Tile, draw_contact_sheet
 
     check_positive(top=args.top)
     gallery, status = Gallery.open(args.gallery), 0

@@ -1,1 +1,1 @@
-"""Record and result types, and the files that they are read from and written to."""
+"""Bytes to arrays and back: images, video, tables and atomic files."""

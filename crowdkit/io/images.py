@@ -180,3 +180,8 @@ def _read_deep_colour(path: Path) -> np.ndarray:
     if bgr is None:
         raise ValueError("its 16-bit colour cannot be decoded. Save it with 8 bits.")
     return cv2.cvtColor(cv2.convertScaleAbs(bgr, alpha=255 / _full_scale(int(bgr.max()))), cv2.COLOR_BGR2RGB)
+
+
+def read_stretched(source: ImageSource, height: int, width: int) -> np.ndarray:
+    """[height, width, 3] uint8, whatever the image's own aspect ratio."""
+    return np.array(Image.fromarray(read_image(source)).resize((width, height), Image.Resampling.BILINEAR))

@@ -1,19 +1,5 @@
 """Plain modules that return named terms; `total` is the one to minimise."""
 
-from crowdkit.lazy import lazy_exports
+import lazy_loader
 
-_HOMES = {
-    "BayesianLoss": "bayesian",
-    "CountedGeneralizedLoss": "counted",
-    "CountedPointLoss": "counted",
-    "DMCountLoss": "dm_count",
-    "EuclideanSSIMLoss": "exemplar",
-    "GeneralizedLoss": "generalized",
-    "PixelLoss": "pixel",
-    "PointLoss": "point",
-    "PoissonLoss": "poisson",
-    "ReidLoss": "reid",
-    "RelativePoissonLoss": "exemplar",
-}
-__all__ = list(_HOMES)
-__getattr__ = lazy_exports(__name__, _HOMES)
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

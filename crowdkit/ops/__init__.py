@@ -1,11 +1,5 @@
 """Algorithms without parameters: tensors in, tensors out."""
 
-from crowdkit.lazy import lazy_exports
+import lazy_loader
 
-_HOMES = {
-    "match_points": "matching",
-    "rerank": "reranking",
-    "reranked_blocks": "reranking",
-}
-__all__ = list(_HOMES)
-__getattr__ = lazy_exports(__name__, _HOMES)
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

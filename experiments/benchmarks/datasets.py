@@ -7,10 +7,10 @@ from itertools import count
 import numpy as np
 from PIL import Image
 
+from crowdkit.engine.build import build_data
+from crowdkit.engine.config import compose_config
 from crowdkit.io.images import read_image
 from crowdkit.io.point_files import write_points
-from crowdkit.training.assembly import build_data
-from crowdkit.training.config import compose_config
 from experiments.benchmarks.inputs import shanghaitech_part, street_photos
 from experiments.benchmarks.measuring import Case, measure
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from crowdkit.io.datasets import shanghaitech
+from crowdkit.datasets import shanghaitech
 from crowdkit.io.images import read_image
 
 SHANGHAITECH = Path(os.environ.get("CROWDKIT_DATA", "data")) / "ShanghaiTech"
@@ -26,7 +26,7 @@ LIGHT_REID = ["experiment=cpu/reid_baseline_market1501", *generated_people(192, 
 @cache
 def shanghaitech_part(part):
     """Its training images."""
-    return shanghaitech.read(SHANGHAITECH, part=part).train
+    return shanghaitech.read_shanghaitech(SHANGHAITECH, part=part).train
 
 
 def street_photos(folder, count, size=(1024, 768)):
@@ -63,8 +63,8 @@ def person_crops(folder, count):
 
 def untrained_weights(path, *overrides):
     """Speed does not depend on the values, and the papers' backbones then need no download."""
-    from crowdkit.training.assembly import build_data, build_task
-    from crowdkit.training.config import compose_config
+    from crowdkit.engine.build import build_data, build_task
+    from crowdkit.engine.config import compose_config
 
     cfg = compose_config("train", [*overrides, "backbone.pretrained=false"])
     build_task(cfg, build_data(cfg), resuming=False).weights({}).save(path)

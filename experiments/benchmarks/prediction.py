@@ -8,7 +8,7 @@ import torch
 from PIL import Image
 
 import crowdkit
-from crowdkit.data import toy_objects
+from crowdkit.datasets.synthetic import toy_objects
 from crowdkit.io.images import read_image
 from experiments.benchmarks.inputs import (
     FEW_OBJECTS,
@@ -72,7 +72,7 @@ def crowd_cases(scratch):
 
 
 def object_cases(scratch):
-    scene = toy_objects.read(0, 0, 1, 384, 60, "").test[0]
+    scene = toy_objects.read_toy_objects(0, 0, 1, 384, 60, "").test[0]
     pixels, box = read_image(scene.path), scene.boxes[:1]
     for rows, columns in [(1, 1), (2, 5)]:
         Image.fromarray(np.tile(pixels, (rows, columns, 1))).save(path := scratch / f"scene{rows}.jpg")

@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from crowdkit.inference.gallery import Gallery
-from crowdkit.inference.weights import Weights
+from crowdkit.core.weights import Weights
 from crowdkit.metrics import score_embeddings, score_retrieval
 from crowdkit.ops import rerank
+from crowdkit.reid.gallery import Gallery
 from experiments.benchmarks.embeddings import GALLERY, QUERIES, TRAINED, WEAK, make_embeddings
 from experiments.benchmarks.inputs import LIGHT_REID, person_crops, untrained_weights
 from experiments.benchmarks.measuring import Case, measure

@@ -14,9 +14,9 @@ import torch
 from lightning import Callback
 from torch.utils._pytree import tree_leaves
 
+from crowdkit.engine import run
+from crowdkit.engine.config import compose_config
 from crowdkit.train import train
-from crowdkit.training import run
-from crowdkit.training.config import compose_config
 from experiments.benchmarks.inputs import FEW_OBJECTS, LIGHT_REID, generated_people, shanghaitech_part
 from experiments.benchmarks.measuring import Case, Measurement, measure, peak_gb
 from experiments.benchmarks.plain import make_plain

@@ -8,9 +8,9 @@ import numpy as np
 import torch
 from torch.nn import functional as F
 
-from crowdkit.inference.exemplar_scale import in_whole_cells, typical_side, working_zoom
-from crowdkit.inference.predictor import stack_images
-from crowdkit.inference.resizing import resize_to
+from crowdkit.core.predictor import stack_images
+from crowdkit.core.resizing import resize_to
+from crowdkit.objects.scale import in_whole_cells, typical_side, working_zoom
 
 
 @torch.inference_mode()

@@ -12,8 +12,8 @@ from torchvision.transforms.functional import normalize, to_tensor
 
 import crowdkit
 from crowdkit.cli import main
-from crowdkit.inference.resizing import Resize
-from crowdkit.inference.weights import Weights
+from crowdkit.core.resizing import Resize
+from crowdkit.core.weights import Weights
 
 IMAGE = np.random.default_rng(0).integers(256, size=(32, 48, 3), dtype=np.uint8)
 

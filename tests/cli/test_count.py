@@ -12,16 +12,16 @@ from scipy import ndimage
 
 import crowdkit
 from crowdkit.cli import main
-from crowdkit.inference import loading
-from crowdkit.inference.weights import Weights
+from crowdkit.core import loading
+from crowdkit.core.network import build_network
+from crowdkit.core.weights import Weights
+from crowdkit.datasets.labels import cvat
 from crowdkit.io.images import read_image
-from crowdkit.io.labels import cvat
 from crowdkit.io.point_files import read_points
-from crowdkit.io.results import Count
 from crowdkit.io.video import VideoWriter, read_frames
-from crowdkit.networks.catalogue import build_network
-from crowdkit.reports import count_run
-from crowdkit.reports.overlays import BOX_COLOUR
+from crowdkit.pipelines import count_run
+from crowdkit.structures import Count
+from crowdkit.viz.overlays import BOX_COLOUR
 from tests.miniatures import write_scene
 
 
@@ -229,5 +229,5 @@ def test_nothing_slow_is_imported_before_the_model():
     script = "import sys, crowdkit.cli; crowdkit.cli.main(['count', 'a', '--box', '1']); print(*sys.modules)"
     root = Path(crowdkit.__file__).parents[1]
     modules = subprocess.check_output([sys.executable, "-c", script], cwd=root, text=True).split()
-    assert "crowdkit.reports.count_run" in modules
+    assert "crowdkit.pipelines.count_run" in modules
     assert not {"torch", "cv2", "matplotlib", "scipy"} & {*modules}

@@ -3,6 +3,8 @@ import os
 import subprocess
 import sys
 from dataclasses import replace
+from functools import partial
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -13,15 +15,17 @@ from hypothesis import strategies as st
 
 import crowdkit
 from crowdkit.cli import main
+from crowdkit.core.export import checking, writing
+from crowdkit.core.export.checking import onnxruntime  # with its telemetry off
+from crowdkit.core.network import build_network
+from crowdkit.core.predictor import stack_images
+from crowdkit.core.resizing import Resize, resize_to
+from crowdkit.core.weights import Weights
+from crowdkit.crowd import export as crowd_export
+from crowdkit.crowd.export import PointGraph
 from crowdkit.errors import InputError
-from crowdkit.inference.embedder import read_person
-from crowdkit.inference.export import checking, resizing, writing
-from crowdkit.inference.export.checking import onnxruntime  # with its telemetry off
-from crowdkit.inference.export.graphs import PointGraph
-from crowdkit.inference.predictor import stack_images
-from crowdkit.inference.resizing import Resize, resize_to
-from crowdkit.inference.weights import Weights
-from crowdkit.networks.catalogue import build_network
+from crowdkit.io.images import read_stretched
+from crowdkit.reid import export as reid_export
 
 MODELS = {
     "points": (
@@ -40,7 +44,7 @@ MODELS = {
 def shallow_backbone(monkeypatch):
     """At most one convolution per stage, as the exporter's time grows with the number of layers."""
     monkeypatch.setattr(
-        "crowdkit.networks.resnet18.Block",
+        "crowdkit.core.resnet18.Block",
         lambda before, after: (
             torch.nn.Conv2d(before, after, 3, 2, 1) if after > before else torch.nn.Identity()
         ),
@@ -87,7 +91,7 @@ def run(model, **inputs):
 
 
 def run_resizing(graph, **inputs):
-    helper = resizing.onnx.helper
+    helper = writing.onnx.helper
     model = helper.make_model(graph, ir_version=10, opset_imports=[helper.make_opsetid("", 20)])
     return run(model.SerializeToString(), **inputs)
 
@@ -146,16 +150,16 @@ def test_the_file_describes_the_model_and_holds_no_paths(exported):
 )
 def test_photos_are_resized_as_by_pillow(resize, height, width):
     image = picture(height, width)
-    found = run_resizing(resizing.photo_resizing(resize), image=image)
+    found = run_resizing(crowd_export.photo_resizing(resize), image=image)
     assert found["size"].tolist() == [width, height]
     np.testing.assert_allclose(found["pixels"][0].transpose(1, 2, 0), resize(image).astype(int), atol=2)
 
 
 @pytest.mark.parametrize("size", [(20, 9), (150, 70)])
 def test_crops_are_resized_as_by_pillow(size):
-    (found,) = run_resizing(resizing.person_resizing(48, 16), images=picture(*size)[None])["pixels"]
+    (found,) = run_resizing(reid_export.person_resizing(48, 16), images=picture(*size)[None])["pixels"]
     np.testing.assert_allclose(
-        found.transpose(1, 2, 0), read_person(picture(*size), 48, 16).astype(int), atol=2
+        found.transpose(1, 2, 0), read_stretched(picture(*size), 48, 16).astype(int), atol=2
     )
 
 
@@ -170,13 +174,14 @@ def test_crops_are_resized_as_by_pillow(size):
 )
 def test_the_check_notices_another_setting(exported, name, change):
     predictor, model = exported(name)
+    exporter = import_module(predictor.exporter)
     with pytest.raises(InputError, match="disagrees with PyTorch"):
-        checking.check_model(model, replace(predictor, **change))
+        checking.check_model(model, partial(exporter.compare, replace(predictor, **change)))
 
 
 def test_a_file_that_disagrees_is_not_left(exported, tmp_path, monkeypatch, capsys):
-    other = resizing.onnx.load_from_string(exported("density")[1])
-    monkeypatch.setattr(writing, "build_model", lambda predictor: other)
+    other = writing.onnx.load_from_string(exported("density")[1])
+    monkeypatch.setattr(crowd_export, "build_model", lambda predictor: other)
     weights = save_weights(tmp_path / "weights", {"name": "density", "neck": True}, MODELS["density"][1])
     assert main(["export", weights, "--out", str(tmp_path / "model.onnx")]) == 2
     assert "Nothing was written" in capsys.readouterr().err

@@ -9,7 +9,7 @@ from PIL import Image, ImageColor
 from scipy.io import savemat
 
 from crowdkit.cli import main
-from crowdkit.reports.overlays import BOX_COLOUR, TRUE_COLOUR
+from crowdkit.viz.overlays import BOX_COLOUR, TRUE_COLOUR
 from tests.label_files import as_csv, as_cvat, write_coco, write_fsc147, write_image, write_json, write_text
 
 POINT = ("egg", 70, 12)

@@ -1,6 +1,6 @@
 # @package data
 # Settings of every dataset with a point per head. A model and its presets replace the sampling.
-_target_: crowdkit.data.crowds.CrowdData
+_target_: crowdkit.crowd.CrowdData
 kind: crowd
 val_fraction: 0.1 # of the training images, unless the dataset has a validation split
 resize: # for training and prediction alike; stored with the weights

@@ -1,6 +1,6 @@
 # @package data
 # Settings of every dataset with a dot per object and example boxes. A model replaces the sampling.
-_target_: crowdkit.data.exemplars.ExemplarData
+_target_: crowdkit.objects.ObjectsData
 kind: objects
 val_fraction: 0.1 # of the training images, unless the dataset has a validation split
 resize: # this and the next two are for training and prediction alike, and are stored with the weights

@@ -1,6 +1,6 @@
 # @package data
 # Settings of every dataset of person crops. A model and its presets replace the size and the sampling.
-_target_: crowdkit.data.people.PeopleData
+_target_: crowdkit.reid.ReidData
 kind: people
 val_fraction: 0.1 # of the training identities
 test_fraction: 0.2 # of the identities, unless the dataset has a test split

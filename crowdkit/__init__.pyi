@@ -1,0 +1,10 @@
+from . import losses as losses
+from . import metrics as metrics
+from . import ops as ops
+from .core.loading import load as load
+from .core.registry import register as register
+from .errors import InputError as InputError
+from .reid.gallery import Gallery as Gallery
+from .structures import Count as Count
+from .structures import Record as Record
+from .structures import Splits as Splits

@@ -1,0 +1,48 @@
+"""`crowdkit.load`: from a weights file to the predictor that suits its network."""
+
+import os
+from typing import Any
+
+import torch
+
+from crowdkit.core.folding import fold_batch_norms
+from crowdkit.core.hardware import best_device, choose_precision, round_weights, tune
+from crowdkit.core.network import Network, build_network
+from crowdkit.core.predictor import Predictor
+from crowdkit.core.resizing import Resize
+from crowdkit.core.weights import Weights
+
+
+def load(
+    weights: str | os.PathLike[str] = "crowd", *, device: str | None = None, precision: str = "auto"
+) -> Any:
+    """Open a model as a `Counter`, an `ExemplarCounter` or an `Embedder`.
+
+    Nothing is downloaded but a frozen transformer, such as that of "objects", the first time.
+
+    Args:
+        weights: A run's folder or `weights.safetensors`, or the name of a bundled model.
+        device: A torch device; by default the best one present.
+        precision: "float32", "bfloat16", or "auto" for the faster of the two on that device.
+    """
+    return restore(Weights.open(weights), device=device, precision=precision)
+
+
+def restore(weights: Weights, *, device: str | None, precision: str) -> Predictor:
+    """A predictor whose network is fit for nothing but predicting."""
+    target = torch.device(device) if device else best_device()
+    network = build_network(**weights.network)
+    weights.copy_into(network)
+    fold_batch_norms(network)
+    tune(network.eval().to(target))
+    precision = choose_precision(precision, target)
+    if precision == "bfloat16" and network.feature_source is not None:
+        round_weights(network.feature_source)  # some heads compute in float32
+    return build_predictor(network, **weights.prediction, precision=precision)
+
+
+def build_predictor(network: Network, **settings: Any) -> Predictor:
+    """`settings` are as `Predictor.settings` gives them."""
+    if "resize" in settings:
+        settings["resize"] = Resize(**settings["resize"])
+    return network.predictor_class(network=network, **settings)

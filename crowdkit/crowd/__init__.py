@@ -1,0 +1,5 @@
+"""Counting and locating people: P2PNet and density counters."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,11 @@
+from .counter import Counter as Counter
+from .counter import DensityCounter as DensityCounter
+from .counter import PointCounter as PointCounter
+from .data import CrowdData as CrowdData
+from .density import DensityNet as DensityNet
+from .network import DensityNetwork as DensityNetwork
+from .network import PointNetwork as PointNetwork
+from .network import Proposals as Proposals
+from .p2pnet import P2PNet as P2PNet
+from .task import DensityTask as DensityTask
+from .task import P2PNetTask as P2PNetTask

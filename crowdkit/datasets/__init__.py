@@ -1,0 +1,5 @@
+"""A reader per dataset, which takes the folder as downloaded and returns `Splits`."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,13 @@
+from .coco import read_coco as read_coco
+from .crowd_mixture import read_crowd_mixture as read_crowd_mixture
+from .fsc147 import read_fsc147 as read_fsc147
+from .identities import read_identities as read_identities
+from .market1501 import read_market1501 as read_market1501
+from .nwpu import read_nwpu as read_nwpu
+from .points import read_points as read_points
+from .shanghaitech import read_shanghaitech as read_shanghaitech
+from .synthetic.toy_crowd import read_toy_crowd as read_toy_crowd
+from .synthetic.toy_objects import read_toy_objects as read_toy_objects
+from .synthetic.toy_people import read_toy_people as read_toy_people
+from .ucf import read_qnrf as read_qnrf
+from .ucf import read_ucf50 as read_ucf50

@@ -1,0 +1,1 @@
+"""Generated datasets, for trying the suite without a download."""

@@ -1,0 +1,5 @@
+"""The Lightning bases of every task and data module, and the optimisers."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

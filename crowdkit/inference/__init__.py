@@ -1,1 +1,0 @@
-"""From a weights file to answers. Validation, evaluation and users all predict through this package."""

@@ -1,1 +1,0 @@
-"""One reader per dataset: `read(root, ...)` takes the folder as downloaded and returns `Splits`."""

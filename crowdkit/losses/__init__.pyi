@@ -1,0 +1,11 @@
+from .bayesian import BayesianLoss as BayesianLoss
+from .counted import CountedGeneralizedLoss as CountedGeneralizedLoss
+from .counted import CountedPointLoss as CountedPointLoss
+from .dm_count import DMCountLoss as DMCountLoss
+from .exemplar import EuclideanSSIMLoss as EuclideanSSIMLoss
+from .exemplar import RelativePoissonLoss as RelativePoissonLoss
+from .generalized import GeneralizedLoss as GeneralizedLoss
+from .pixel import PixelLoss as PixelLoss
+from .point import PointLoss as PointLoss
+from .poisson import PoissonLoss as PoissonLoss
+from .reid import ReidLoss as ReidLoss

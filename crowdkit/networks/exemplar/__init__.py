@@ -1,1 +1,0 @@
-"""Networks that count whatever an example box shows."""

@@ -1,0 +1,5 @@
+"""Counting any object from example boxes: LaoNet and the bundled counter."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,5 @@
+"""Person re-identification: the strong baseline, PCB, RPP, MGN and a hybrid."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,11 @@
+from .baseline import StrongBaseline as StrongBaseline
+from .data import ReidData as ReidData
+from .embedder import Embedder as Embedder
+from .gallery import Gallery as Gallery
+from .hybrid import Hybrid as Hybrid
+from .mgn import MGN as MGN
+from .network import Classifier as Classifier
+from .network import ReidNetwork as ReidNetwork
+from .network import ReidOutput as ReidOutput
+from .pcb import PCB as PCB
+from .task import ReidTask as ReidTask

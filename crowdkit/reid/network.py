@@ -1,0 +1,55 @@
+"""What every re-identification network returns, and the backbone that they share."""
+
+from typing import NamedTuple
+
+from torch import Tensor, nn
+
+from crowdkit.core.backbone import Backbone, stop_downsampling
+from crowdkit.core.network import Network
+from crowdkit.errors import check_choice
+from crowdkit.reid.embedder import Embedder
+
+
+class ReidOutput(NamedTuple):
+    """A loss averages over the parts of a group, and sums over the groups."""
+
+    descriptor: Tensor  # [B, D]: what images are compared by
+    logits: list[Tensor]  # groups of [B, parts, identities], for the identity loss
+    features: list[Tensor]  # groups of [B, parts, D], for the triplet loss; the first for the centre loss too
+
+
+class Classifier(nn.Linear):
+    """Tells the training identities apart."""
+
+    def __init__(self, features: int, identities: int, *, bias: bool) -> None:
+        super().__init__(features, identities, bias=bias)
+        nn.init.normal_(self.weight, std=0.001)
+        if bias:
+            nn.init.zeros_(self.bias)
+
+
+class ReidNetwork(Network):
+    """Takes RGB crops in 0-255, [B, 3, H, W], and returns a `ReidOutput`."""
+
+    predictor_class = Embedder
+    task_name = "reid"
+
+    identities: int
+    feature_size: int  # of the first group of features, its parts joined
+
+    def output_sizes(self) -> dict[str, int]:
+        return {"identities": self.identities, "feature_size": self.feature_size}
+
+    def per_dataset_tensors(self) -> list[str]:
+        classifiers = [(name, layer) for name, layer in self.named_modules() if isinstance(layer, Classifier)]
+        return [f"{name}.{tensor}" for name, layer in classifiers for tensor in layer.state_dict()]
+
+
+def last_map_backbone(name: str, *, pretrained: bool, last_stride: int) -> Backbone:
+    """A backbone that returns its last map: at stride 32, or at 16 if `last_stride` is 1."""
+    check_choice("last_stride", last_stride, (1, 2))
+    backbone = Backbone(name, (32,), pretrained=pretrained)
+    if last_stride == 1:
+        stop_downsampling(next(block for block, stride in backbone.blocks() if stride == 32))
+        backbone.blocks()  # refuses one that downsamples in some other way, and no longer runs
+    return backbone

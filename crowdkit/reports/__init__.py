@@ -1,1 +1,0 @@
-"""Pictures and tables for people to read."""

@@ -1,0 +1,112 @@
+"""What dataset readers yield and what counters return.
+
+Everywhere in crowdkit a point is (x, y) in pixels of the image as it is displayed, with the origin at the
+top-left corner of the top-left pixel. That pixel's centre is (0.5, 0.5), so resizing by s multiplies a point
+by s and mirroring takes x to width - x.
+"""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from crowdkit.io.images import image_size
+
+
+@dataclass(frozen=True, eq=False)
+class Record:
+    """One image and its labels.
+
+    Attributes:
+        points: [N, 2] float32 positions of heads or objects, or None where there are no such labels.
+        boxes: [K, 4] float32 boxes (x1, y1, x2, y2) around examples of those objects.
+        category: What the objects are. An image has a record for each category that is labelled in it.
+        identity: Whom a person crop shows.
+        camera: Where it was taken, if that is known.
+        is_query: In a split for retrieval, whether it is searched for; the other records are the gallery.
+    """
+
+    path: Path
+    points: np.ndarray | None = None
+    boxes: np.ndarray | None = None
+    category: str = ""
+    identity: int = -1
+    camera: int | None = None
+    is_query: bool = False
+
+    @cached_property
+    def size(self) -> tuple[int, int]:
+        """Width and height."""
+        return image_size(self.path)
+
+    @property
+    def heads(self) -> np.ndarray:
+        """The points of a record that is known to be labelled."""
+        if self.points is None:
+            raise ValueError(f"{self.path} has no labels")
+        return self.points
+
+    @property
+    def examples(self) -> np.ndarray:
+        """The boxes, [K, 4], of which there may be none."""
+        return np.empty((0, 4), np.float32) if self.boxes is None else self.boxes
+
+
+@dataclass(frozen=True)
+class Splits:
+    """A dataset's records. `val` is empty where the dataset has no validation split of its own.
+
+    Attributes:
+        published_sizes: Images per split in the whole dataset, so that a subset can be recognised.
+        submission: The benchmark that scores the withheld test labels, if there is one.
+        subsets: The file names in parts of a split that are scored apart too, by names such as "val_coco".
+    """
+
+    train: list[Record]
+    val: list[Record] = field(default_factory=list)
+    test: list[Record] = field(default_factory=list)
+    published_sizes: dict[str, int] = field(default_factory=dict)
+    submission: str | None = None
+    subsets: dict[str, frozenset[str]] = field(default_factory=dict)
+
+    @property
+    def has_test_labels(self) -> bool:
+        return bool(self.test) and self.submission is None
+
+    def named(self) -> dict[str, list[Record]]:
+        return {"train": self.train, "val": self.val, "test": self.test}
+
+
+def image_names(records: Sequence[Record]) -> list[str]:
+    """Their paths from the deepest folder that holds them all, as file names alone may repeat."""
+    paths = [record.path.absolute() for record in records]
+    folder = os.path.commonpath([path.parent for path in paths])
+    return [path.relative_to(folder).as_posix() for path in paths]
+
+
+@dataclass(frozen=True, eq=False)
+class Count:
+    """The people found in one image.
+
+    Attributes:
+        count: A whole number from a point model; the sum of the map from a density model.
+        points: [N, 2] head positions (x, y) in the original image's pixels, surest first.
+        scores: [N] confidences between 0 and 1.
+    """
+
+    count: float
+    points: np.ndarray
+    scores: np.ndarray
+
+    def above(self, threshold: float) -> "Count":
+        """Keep and count the points that score strictly above `threshold`."""
+        kept = self.scores > threshold
+        return replace(self, count=int(kept.sum()), points=self.points[kept], scores=self.scores[kept])
+
+    def surest(self) -> "Count":
+        """Keep as many points as `count` says."""
+        kept = round(self.count)
+        return replace(self, points=self.points[:kept], scores=self.scores[:kept])

@@ -1,1 +1,0 @@
-"""One LightningModule per family of papers."""

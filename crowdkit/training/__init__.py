@@ -1,1 +1,0 @@
-"""What surrounds a task: configuration, run folder, checkpoints, progress and logs."""

@@ -1,0 +1,63 @@
+import pytest
+import torch
+from lightning.fabric.utilities import move_data_to_device
+
+from crowdkit.engine.build import build_data, build_task, build_trainer
+from crowdkit.engine.config import compose_config
+from tests.miniatures import TINY, TINY_OBJECTS, TINY_PEOPLE, TOY_OBJECTS
+from tests.simulated_gpu import DEVICE, simulated_gpu
+
+CROWD = [*TINY, "data=toy_crowd", "data.reader.train=4", "data.reader.test=1"]
+# One wait checks that the loss is finite. Matching adds one, and Sinkhorn's one per group of crops.
+MOST_WAITS = [
+    (["model=p2pnet", *CROWD], 2),
+    (["model=p2pnet", "loss.matching=nearest_head", *CROWD], 2),
+    (["model=p2pnet", "loss.matching=nearest_proposal", *CROWD], 2),
+    (["model=crowd", *CROWD], 2),
+    (["model=uot", *CROWD], 4),
+    (["model=uot", "loss=mse", *CROWD], 1),
+    (["model=uot", "loss=bayesian", *CROWD], 1),
+    (["model=uot", "loss=dm_count", *CROWD], 2),
+    (["model=uot", "loss=poisson", *CROWD], 1),
+    (["model=laonet", *TINY_OBJECTS, *TOY_OBJECTS], 1),
+    (["model=objects", "model.cache_gigabytes=0", *TINY_OBJECTS, *TOY_OBJECTS], 1),
+    (["model=reid_baseline", *TINY_PEOPLE], 1),
+    (["model=pcb_rpp", *TINY_PEOPLE], 1),
+    (["model=mgn", *TINY_PEOPLE], 1),
+    (["model=reid_hybrid", *TINY_PEOPLE], 1),
+]
+
+
+def test_the_simulation_has_the_rules_of_a_gpu():
+    with simulated_gpu() as waits:
+        values = torch.arange(3.0, device=DEVICE)
+        assert (2 * values)[values > 0].tolist() == [2, 4]
+        with pytest.raises(RuntimeError, match="two devices"):
+            values + torch.ones(3)
+    assert waits == ["index", "_to_copy"]
+
+
+@pytest.mark.parametrize(("settings", "most_waits"), MOST_WAITS, ids=[" ".join(s[:2]) for s, _ in MOST_WAITS])
+def test_a_step_on_another_device_seldom_waits_for_it(settings, most_waits):
+    cfg = compose_config("train", [*settings, "data.batch_size=8", "strategy=cpu"])
+    data = build_data(cfg)
+    batch = data.training_batches(0, 1)[0]
+
+    twin, task = (build_task(cfg, data, resuming=False) for _ in range(2))
+    twin.trainer = task.trainer = build_trainer(cfg.strategy, max_steps=4)
+
+    def step(task, device):
+        task.to(device)
+        task.on_train_batch_start(batch, 0)
+        loss = task.training_step(move_data_to_device(batch, device))["loss"]
+        loss.backward()
+        return loss
+
+    expected = step(twin, "cpu").item()
+    with simulated_gpu() as waits:
+        loss = step(task, DEVICE)
+        assert len(waits) <= most_waits, waits
+        assert loss.item() == pytest.approx(expected, rel=1e-3)
+        assert [n for n, p in task.named_parameters() if p.requires_grad and p.grad is None] == []
+        loader = data.evaluation_loader("val", task.trainer)
+        assert task.predict(move_data_to_device(next(iter(loader)), DEVICE))
