@@ -37,7 +37,7 @@ class StrongBaseline(ReidNetwork):
         self,
         *,
         backbone: str = "resnet50.tv_in1k",
-        identities: int,
+        identities: int = 751,
         pretrained: bool = False,
         last_stride: int = 1,
         neck: bool = True,

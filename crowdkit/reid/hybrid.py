@@ -24,7 +24,7 @@ class Hybrid(ReidNetwork):
         self,
         *,
         backbone: str = "resnet50.tv_in1k",
-        identities: int,
+        identities: int = 751,
         pretrained: bool = False,
         parts: int = 6,
         width: int = 256,

@@ -50,7 +50,7 @@ class MGN(ReidNetwork):
         self,
         *,
         backbone: str = "resnet50.tv_in1k",
-        identities: int,
+        identities: int = 751,
         pretrained: bool = False,
         width: int = 256,
         pooling: str = "max",

@@ -6,7 +6,7 @@ from torch import Tensor, nn
 
 from crowdkit.core.backbone import Backbone, stop_downsampling
 from crowdkit.core.network import Network
-from crowdkit.errors import check_choice
+from crowdkit.errors import check_choice, check_positive
 from crowdkit.reid.embedder import Embedder
 
 
@@ -41,8 +41,20 @@ class ReidNetwork(Network):
         return {"identities": self.identities, "feature_size": self.feature_size}
 
     def per_dataset_tensors(self) -> list[str]:
-        classifiers = [(name, layer) for name, layer in self.named_modules() if isinstance(layer, Classifier)]
-        return [f"{name}.{tensor}" for name, layer in classifiers for tensor in layer.state_dict()]
+        return [f"{name}.{tensor}" for name, layer in self._classifiers() for tensor in layer.state_dict()]
+
+    def set_identities(self, count: int) -> None:
+        """Give every classifier `count` fresh outputs, unless it has that many already."""
+        check_positive(identities=count)
+        if count == self.identities:
+            return
+        for name, old in self._classifiers():
+            new = Classifier(old.in_features, count, bias=old.bias is not None)
+            self.set_submodule(name, new.to(old.weight))
+        self.identities = self.arguments["identities"] = count
+
+    def _classifiers(self) -> list[tuple[str, Classifier]]:
+        return [(name, layer) for name, layer in self.named_modules() if isinstance(layer, Classifier)]
 
 
 def last_map_backbone(name: str, *, pretrained: bool, last_stride: int) -> Backbone:

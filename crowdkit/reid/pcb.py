@@ -22,7 +22,7 @@ class PCB(ReidNetwork):
         self,
         *,
         backbone: str = "resnet50.tv_in1k",
-        identities: int,
+        identities: int = 751,
         pretrained: bool = False,
         parts: int = 6,
         width: int = 256,

@@ -52,3 +52,19 @@ def test_a_part_classifier_that_finds_the_stripes_pools_as_they_do():
     pooling.part_classifier.weight.data = 100 * torch.eye(3, 5)[..., None, None]
     torch.testing.assert_close(pooling(maps), expected)
     assert pooling.assignments(maps)["refined"][0, :, 0].tolist() == [0, 0, 1, 1, 2, 2]
+
+
+@pytest.mark.parametrize("name", ["reid_baseline", "pcb", "mgn", "reid_hybrid"])
+def test_setting_the_identities_replaces_the_classifiers_and_nothing_else(name):
+    network = build_network(name, backbone="test_resnet").double()
+    before = network.state_dict(keep_vars=True)
+    network.set_identities(751)
+    assert all(tensor is before[key] for key, tensor in network.state_dict(keep_vars=True).items())
+
+    network.set_identities(5)
+    after = network.state_dict(keep_vars=True)
+    assert [key for key in after if after[key] is not before[key]] == network.per_dataset_tensors()
+    assert {tensor.dtype for tensor in network.parameters()} == {torch.float64}
+    assert {logits.shape[2] for logits in network.float()(torch.rand(2, 3, 96, 32)).logits} == {5}
+    assert network.output_sizes()["identities"] == 5
+    build_network(**network.description).load_state_dict(after)
