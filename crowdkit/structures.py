@@ -63,6 +63,7 @@ class Splits:
         published_sizes: Images per split in the whole dataset, so that a subset can be recognised.
         submission: The benchmark that scores the withheld test labels, if there is one.
         subsets: The file names in parts of a split that are scored apart too, by names such as "val_coco".
+        is_users_own: Whether the images may hold look-alikes that no published split has accounted for.
     """
 
     train: list[Record]
@@ -71,6 +72,7 @@ class Splits:
     published_sizes: dict[str, int] = field(default_factory=dict)
     submission: str | None = None
     subsets: dict[str, frozenset[str]] = field(default_factory=dict)
+    is_users_own: bool = False
 
     @property
     def has_test_labels(self) -> bool:

@@ -1,9 +1,19 @@
 """Finding images that are the same file, byte for byte."""
 
 import hashlib
+from collections import defaultdict
+from collections.abc import Iterable
 from pathlib import Path
 
 from crowdkit.structures import Record
+
+
+def look_alike_groups(paths: Iterable[Path]) -> list[list[Path]]:
+    """The groups of two or more files that show the same picture."""
+    groups = defaultdict(list)
+    for path in dict.fromkeys(paths):
+        groups[digest(path)].append(path)
+    return [group for group in groups.values() if len(group) > 1]
 
 
 def find_copies(records: list[Record], others: list[Record]) -> dict[Path, Path]:

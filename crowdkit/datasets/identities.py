@@ -40,7 +40,7 @@ def read_identities(root: str | Path, camera_folders: bool = False) -> Splits:
         Record(image, identity=_number(person), camera=_number(camera) if camera else None)
         for image, person, camera in sorted(labels)
     ]
-    return Splits(train=records)
+    return Splits(train=records, is_users_own=True)
 
 
 def _number(name: str) -> int:

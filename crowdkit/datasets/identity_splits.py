@@ -3,7 +3,9 @@
 import logging
 import random
 from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import replace
+from pathlib import Path
 
 from crowdkit.errors import InputError, check_fraction
 from crowdkit.structures import Record, Splits
@@ -13,7 +15,14 @@ FEWEST_HELD_OUT = 2  # one person alone is always found
 log = logging.getLogger(__name__)
 
 
-def hold_out_people(splits: Splits, *, val_fraction: float, test_fraction: float) -> Splits:
+def hold_out_people(
+    splits: Splits,
+    *,
+    val_fraction: float,
+    test_fraction: float,
+    look_alikes: bool = False,
+    trained_on: Collection[Path] = (),
+) -> Splits:
     """Fill the splits that the dataset lacks with about these shares of its identities.
 
     Each identity draws a lot from its own number. Adding people or images later therefore never moves

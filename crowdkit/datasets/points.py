@@ -61,7 +61,7 @@ def read_points(
         log.warning("Images without labels are not used: %s.", name_some(unlisted))
     placed.sort(key=lambda pair: pair[1].path)
     train, val, test = ([r for split, r in placed if split == name] for name in ("train", "val", "test"))
-    return Splits(train=train, val=val, test=test)
+    return Splits(train=train, val=val, test=test, is_users_own=True)
 
 
 def _image_folder(root: Path, images: str | Path) -> Path:

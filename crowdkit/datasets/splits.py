@@ -1,7 +1,9 @@
 """The splits that a run uses: validation held out, and no image on both sides of a comparison."""
 
 import logging
+from collections.abc import Collection
 from dataclasses import replace
+from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
@@ -15,7 +17,9 @@ Item = TypeVar("Item")
 log = logging.getLogger(__name__)
 
 
-def hold_out(splits: Splits, fraction: float) -> Splits:
+def hold_out(
+    splits: Splits, fraction: float, *, look_alikes: bool = False, trained_on: Collection[Path] = ()
+) -> Splits:
     """Move a share of the training images to validation, unless the dataset has its own.
 
     They are taken at even intervals from the images ordered by count, so a small split still spans sparse and
@@ -39,7 +43,7 @@ def evenly_spaced(items: list[Item], count: int) -> list[Item]:
     return [items[int((index + 0.5) * len(items) / count)] for index in range(count)]
 
 
-def without_shared_images(splits: Splits) -> Splits:
+def without_shared_images(splits: Splits, *, look_alikes: bool = False) -> Splits:
     """Leave copies of test images out of training and validation, and those of validation out of training."""
 
     def without(records: list[Record], others: list[Record]) -> list[Record]:
