@@ -81,3 +81,63 @@ def test_bad_row_is_named(tmp_path, row, message):
     (tmp_path / "labels.csv").write_text(f"image,identity,camera\na.png,x,1\n{row}\n")
     with pytest.raises(InputError, match=f"line 3: .*{message}"):
         identities.read_identities(tmp_path / "labels.csv")
+
+
+def parts(splits):
+    return {
+        name: [record.path.name + "?" * record.is_query for record in records]
+        for name, records in splits.named().items()
+    }
+
+
+def test_splits_may_be_folders_or_a_column(tmp_path):
+    files = {
+        "Train/ann/a.png": "Training",
+        "gallery/cy/d.png": "gallery",
+        "query/cy/e.png": " QUERY",
+        "val/gallery/bo/b.png": "val",
+        "val/query/bo/c.png": "val_query",
+        "gallery/-1/junk.png": "test",
+    }
+    write_images(tmp_path / "crops", files)
+    rows = [f"crops/{name},{name.split('/')[-2]},{split}" for name, split in files.items()]
+    (tmp_path / "labels.csv").write_text("\n".join(["image,identity,Split", *rows]))
+    for root in ("crops", "labels.csv"):
+        splits = identities.read_identities(tmp_path / root)
+        assert parts(splits) == {"train": ["a.png"], "val": ["b.png", "c.png?"], "test": ["d.png", "e.png?"]}
+        assert [len(set(labels(records))) for records in splits.named().values()] == [1, 1, 1]
+    assert len(identities.read_identities(tmp_path / "labels.csv", split_column=False).train) == 6
+
+
+def test_an_image_may_be_both_a_query_and_in_the_gallery_with_nothing_to_train_on(tmp_path):
+    write_images(tmp_path, ["a.png"])
+    (tmp_path / "labels.csv").write_text("image,identity,split\na.png,x,query\na.png,x,gallery\n")
+    splits = identities.read_identities(tmp_path / "labels.csv")
+    assert parts(splits) == {"train": [], "val": [], "test": ["a.png", "a.png?"]}
+
+
+@pytest.mark.parametrize("split", ["", "2", "holdout", "train_query"])
+def test_an_unknown_split_is_named(tmp_path, split):
+    write_images(tmp_path, ["a.png", "b.png"])
+    (tmp_path / "labels.csv").write_text(f"image,identity,split\na.png,x,train\nb.png,x,{split}\n")
+    with pytest.raises(InputError, match=f"line 3: the split is '{split}'"):
+        identities.read_identities(tmp_path / "labels.csv")
+
+
+@pytest.mark.parametrize("people", [["Val", "ann"], ["test 1", "test 2"]])
+def test_a_person_may_be_named_like_a_split(tmp_path, people):
+    write_images(tmp_path, [f"{person}/a.png" for person in people])
+    assert len(set(labels(identities.read_identities(tmp_path).train))) == 2
+
+
+@pytest.mark.parametrize(
+    ("files", "message"),
+    [
+        (["train/a.png", "val/b.png"], "SPLIT/PERSON"),
+        (["train/ann/a.png", "extra/bo/b.png"], r"split folders \(train\) beside others \(extra\)"),
+    ],
+)
+def test_split_folders_are_never_people(tmp_path, files, message):
+    write_images(tmp_path, files)
+    with pytest.raises(InputError, match=message):
+        identities.read_identities(tmp_path)
