@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -53,6 +53,10 @@ class Weights:
         file = path / FILE_NAME if path.is_dir() else path
         tensors, description = read_tensor_file(file, "weights", FORMAT_VERSION)
         return cls(tensors, **description)
+
+    def in_memory(self) -> "Weights":
+        """A copy that does not keep the file mapped."""
+        return replace(self, tensors={name: tensor.clone() for name, tensor in self.tensors.items()})
 
     def same_network_as(self, other: "Weights") -> bool:
         return self.network == other.network and all(
