@@ -1,6 +1,7 @@
 """Person crops side by side: ranked lists, and the parts that a model sees."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,7 +20,7 @@ PART_COLOURS = ["#e69f00", "#56b4e9", "#009e73", "#f0e442", "#0072b2", "#d55e00"
 
 
 class Tile(NamedTuple):
-    path: Path
+    path: Path | None  # None for an image that is no longer what was indexed
     caption: str
     right: bool | None = None  # framed in green or red, or not at all
 
@@ -47,13 +48,13 @@ def draw_parts(paths: Sequence[Path], assignments: dict[str, np.ndarray]) -> np.
     return _arrange(lines)
 
 
-def _photo(path: Path) -> Image.Image:
-    try:
-        return Image.fromarray(read_stretched(path, HEIGHT, WIDTH))
-    except InputError:  # a gallery outlives its images
-        missing = Image.new("RGB", (WIDTH, HEIGHT), "lightgrey")
-        ImageDraw.Draw(missing).text((WIDTH / 2, HEIGHT / 2), "not found", "black", anchor="mm")
-        return missing
+def _photo(path: Path | None) -> Image.Image:
+    if path is not None:
+        with suppress(InputError):  # a gallery outlives its images
+            return Image.fromarray(read_stretched(path, HEIGHT, WIDTH))
+    missing = Image.new("RGB", (WIDTH, HEIGHT), "lightgrey")
+    ImageDraw.Draw(missing).text((WIDTH / 2, HEIGHT / 2), "moved or\nchanged", "black", anchor="mm")
+    return missing
 
 
 def _card(photo: Image.Image | None, caption: str, right: bool | None = None) -> Image.Image:

@@ -1,3 +1,8 @@
+import json
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
 import numpy as np
 import pytest
 import torch
@@ -6,10 +11,11 @@ from PIL import Image
 import crowdkit
 from crowdkit.cli import main
 from crowdkit.core.network import build_network
-from crowdkit.core.weights import Weights
+from crowdkit.core.weights import BUNDLED, Weights
 from crowdkit.datasets.synthetic.toy_people import draw_person
 from crowdkit.errors import InputError
 from crowdkit.reid.embedder import Embedder
+from crowdkit.reid.gallery import Gallery
 
 
 def write_weights(path, seed=0, threshold=None):
@@ -21,7 +27,7 @@ def write_weights(path, seed=0, threshold=None):
 
 
 def write_person(path, identity):
-    path.parent.mkdir(exist_ok=True)
+    path.parent.mkdir(parents=True, exist_ok=True)
     Image.fromarray(draw_person(identity, 0, np.random.default_rng(identity))).save(path)
 
 
@@ -96,3 +102,133 @@ def test_search_marks_matches_and_overwrites_nothing(indexed, capsys):
     assert main(["search", "absent.png", "crops/0.png", "--gallery", "other.gallery"]) == 1
     assert capsys.readouterr().out.count(" * /") == 2
     assert sorted(path.name for path in (indexed / "matches").iterdir()) == ["0-2.jpg", "0.jpg"]
+
+
+def names_in(path="people.gallery"):
+    """The gallery's files, each checked to be paired with its own vector if it is still there."""
+    gallery = Gallery.open(path)
+    files = [match.path for match in gallery.search(np.zeros((8, 4, 3), np.uint8), 99, include_stale=True)]
+    for file in files:
+        assert gallery.is_stale(file) or gallery.search(file, top=1)[0].path == file
+    return sorted(file.stem for file in files)
+
+
+def test_galleries_that_are_saved_at_once_keep_all_the_work(indexed):
+    galleries = [Gallery.open("people.gallery"), Gallery.open("people.gallery"), Gallery.new("w")]
+    for identity, gallery in enumerate(galleries, 5):
+        write_person(indexed / f"camera{identity}/{identity}.png", identity)
+        gallery.add(f"camera{identity}")
+    with ThreadPoolExecutor() as threads:
+        list(threads.map(lambda gallery: gallery.save("people.gallery"), galleries))
+    assert names_in() == list("01234567")
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_later_save_undoes_no_deletion_and_no_update(indexed, order):
+    idle, busy = Gallery.open("people.gallery"), Gallery.open("people.gallery")
+    (indexed / "crops/0.png").unlink()
+    write_person(indexed / "crops/1.png", 8)
+    busy.add("crops")
+    for gallery in [busy, idle][::order]:
+        gallery.save("people.gallery")
+    assert names_in() == list("1234")
+    assert not Gallery.open("people.gallery").is_stale(indexed / "crops/1.png")
+
+
+def test_a_gallery_that_is_built_anew_forgets_deleted_images_and_replaces_no_other_file(indexed):
+    (indexed / "crops/0.png").unlink()
+    Gallery.new("w").add("crops", save_to="people.gallery")
+    other = Gallery.new(write_weights(indexed / "other", seed=1))
+    for path, message in (("people.gallery", "gallery of other weights"), ("w", "it is a weights file")):
+        with pytest.raises(InputError, match=message):
+            other.save(path)
+    assert names_in() == list("1234")
+
+
+@pytest.mark.parametrize("mounted_as", ["folder", "empty mount point", "linked folder", "linked file"])
+def test_an_unplugged_drive_keeps_its_images_until_they_are_pruned(indexed, capsys, mounted_as):
+    drive = indexed / ("drive" if "linked" in mounted_as else "crops/drive")
+    write_person(drive / "day/9.png", 9)
+    if mounted_as == "linked folder":
+        (indexed / "crops/drive").symlink_to(drive)
+    if mounted_as == "linked file":
+        (indexed / "crops/9.png").symlink_to(drive / "day/9.png")
+
+    def index(*options):
+        capsys.readouterr()
+        assert main(["index", "crops", "--out", "people.gallery", "--json", "--device", "cpu", *options]) == 0
+        totals = json.loads(capsys.readouterr().out)
+        return [totals[name] for name in ("images", "added", "unchanged", "removed", "unavailable")]
+
+    assert index() == [6, 1, 5, 0, 0]
+    drive.rename(indexed / "unplugged")
+    if mounted_as == "empty mount point":
+        drive.mkdir()
+    assert index() == [6, 0, 5, 0, 1]
+    (indexed / "unplugged").replace(drive)
+    assert index() == [6, 0, 6, 0, 0]
+    shutil.rmtree(drive)
+    assert index("--prune") == [5, 0, 5, 1, 0]
+
+
+def test_indexing_saves_as_it_goes_and_when_it_is_interrupted(indexed, monkeypatch):
+    def interrupt_after_two(files):
+        yield from files[:2]
+        sizes.append(len(Gallery.open("new.gallery")) if Path("new.gallery").exists() else None)
+        raise KeyboardInterrupt
+
+    sizes, gallery = [], Gallery.new("w")
+    monkeypatch.setattr("crowdkit.reid.gallery.BATCH_SIZE", 1)
+    for seconds in (120, 0):
+        monkeypatch.setattr("crowdkit.reid.gallery.SECONDS_BETWEEN_SAVES", seconds)
+        with pytest.raises(KeyboardInterrupt):
+            gallery.add("crops", interrupt_after_two, save_to="new.gallery")
+        sizes.append(len(Gallery.open("new.gallery")))
+    assert sizes == [None, 2, 4, 4]
+    assert Gallery.open("new.gallery").add("crops").added == 1
+
+
+@pytest.mark.parametrize("rerank", [False, True])
+def test_search_leaves_out_images_that_have_moved_or_changed(indexed, caplog, rerank):
+    (indexed / "crops/0.png").rename("moved.png")
+    write_person(indexed / "crops/1.png", 8)
+    gallery = Gallery.open("people.gallery")
+    assert sorted(match.path.stem for match in gallery.search("moved.png", 3, rerank=rerank)) == list("234")
+    assert "moved or changed" in caplog.text
+    shutil.rmtree("crops")
+    assert gallery.search("moved.png", rerank=rerank) == []
+    assert "Left out 5 images" in caplog.text
+
+
+def test_search_prints_json_and_marks_stale_images(indexed, capsys):
+    (indexed / "crops/0.png").rename("moved.png")
+    capsys.readouterr()
+    options = ["--gallery", "people.gallery", "--json", "--include-stale", "--top", "2", "--device", "cpu"]
+    assert main(["search", "moved.png", "crops/1.png", *options]) == 0
+    first, second = map(json.loads, capsys.readouterr().out.splitlines())
+    best = {"path": f"{indexed}/crops/0.png", "same_person": None, "stale": True}
+    assert first["matches"][0] == best | {"similarity": pytest.approx(1, abs=1e-2)}
+    assert not second["matches"][0]["stale"]
+    assert Path(second["contact_sheet"]).is_file()
+
+
+def test_file_names_cannot_steer_the_terminal(indexed, capsys):
+    write_person(indexed / "crops/\x1b[2J.png", 9)
+    (indexed / "crops/\x1b[31m.png").write_text("no image")
+    main(["index", "crops", "--out", "\x1b[1m.gallery", "--weights", "w"])
+    main(["search", "crops/\x1b[2J.png", "crops/\x1b[31m.png", "--gallery", "\x1b[1m.gallery"])
+    output = "".join(capsys.readouterr())
+    assert "\x1b" not in output
+    assert output.count(r"\x1b[2J.png") == output.count(r"\x1b[31m.png") == 2
+
+
+@pytest.mark.skipif(not Path("/proc/self/maps").exists(), reason="needs Linux's list of mapped files")
+def test_an_open_gallery_does_not_keep_its_file_mapped(indexed):
+    gallery = Gallery.open("people.gallery")
+    assert len(gallery.search("crops/0.png")) == 5
+    assert str(indexed / "people.gallery") not in Path("/proc/self/maps").read_text()
+
+
+def test_a_counter_makes_no_gallery():
+    with pytest.raises(InputError, match="is a counter"):
+        Gallery.new(BUNDLED["crowd"])

@@ -43,7 +43,7 @@ def test_an_embedder_gives_the_same_vector(expected, model):
 
 
 def test_a_gallery_finds_the_same_matches(expected):
-    matches = crowdkit.Gallery.open("people.gallery").search("crops/0_0.png")
+    matches = crowdkit.Gallery.open("people.gallery").search("crops/0_0.png", include_stale=True)
     assert {m.path.name: m.similarity for m in matches} == pytest.approx(expected["gallery"], abs=0.01)
 
 
