@@ -8,6 +8,7 @@ people in them may differ less in all, but there things appear and vanish.
 import hashlib
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import lru_cache
 from itertools import pairwise
 from pathlib import Path
@@ -15,6 +16,7 @@ from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
+from PIL.JpegImagePlugin import JpegImageFile
 
 from crowdkit.io.images import read_image
 from crowdkit.structures import Record
@@ -163,7 +165,7 @@ def _read_thumbnails(paths: Iterable[Path]) -> dict[Path, _Thumbnail]:
         try:
             status = path.stat()
             return _read_thumbnail(path.absolute(), (status.st_size, status.st_mtime_ns))
-        except (OSError, SyntaxError, ValueError, Image.DecompressionBombError):
+        except (OSError, ValueError):
             return None  # whoever needs the image reports it
 
     files = list(dict.fromkeys(paths))
@@ -174,11 +176,15 @@ def _read_thumbnails(paths: Iterable[Path]) -> dict[Path, _Thumbnail]:
 
 @lru_cache(maxsize=100_000)  # splitting a dataset asks for each image several times
 def _read_thumbnail(path: Path, stamp: tuple[int, int]) -> _Thumbnail:
-    size, bilinear = (THUMBNAIL_SIDE, THUMBNAIL_SIDE), Image.Resampling.BILINEAR
-    with Image.open(path) as image:
-        if draft := image.draft("RGB", (2 * THUMBNAIL_SIDE, 2 * THUMBNAIL_SIDE)):  # a JPEG decodes small
-            small = Image.fromarray(read_image(image.resize(size, bilinear, box=draft[1])))
-        else:
-            small = Image.fromarray(read_image(path)).resize(size, bilinear)
+    small = _read_small(path).resize((THUMBNAIL_SIDE, THUMBNAIL_SIDE), Image.Resampling.BILINEAR)
     grey, colours = np.asarray(small.convert("L")), np.asarray(small.reduce(THUMBNAIL_SIDE // LAYOUT_SIDE))
     return _Thumbnail(grey, colours, float(grey.mean()), float(grey.std()))
+
+
+def _read_small(path: Path) -> Image.Image:
+    """A JPEG can be decoded at a fraction of its size and cost. Other files are read whole."""
+    with suppress(SyntaxError), JpegImageFile(path) as image:
+        if draft := image.draft("RGB", (2 * THUMBNAIL_SIDE, 2 * THUMBNAIL_SIDE)):
+            small = image.resize((THUMBNAIL_SIDE, THUMBNAIL_SIDE), Image.Resampling.BILINEAR, box=draft[1])
+            return Image.fromarray(read_image(small))
+    return Image.fromarray(read_image(path))

@@ -15,7 +15,8 @@ from crowdkit.io.tables import Table, line_error, read_table
 from crowdkit.structures import Record, Splits
 
 # How people, spreadsheets, R and databases fill an empty cell. Case matters, since Na and Nan are names.
-_MISSING = re.compile(r"(?i:#?n/a|null|none|unknown)|NA|NaN|nan|[-?]*")
+_MISSING = re.compile(r"(?i:#?n/a|null|none|unknown)|NA|NaN|nan|[-?]*|#[A-Z/0]+[!?]")
+_ROUNDED = re.compile(r"\d([.,]\d+)?[eE]\+\d+")  # as a spreadsheet saves a long number
 # Words that each end in a space, such as "validation query set ".
 _PART = re.compile(
     r"(bounding box |images? )?(?P<split>(train|training|val|valid|validation|test|testing) )?"
@@ -123,6 +124,8 @@ def _from_table(path: Path, split_column: bool) -> Iterable[Label]:
         if camera is not None and _MISSING.fullmatch(camera):
             problem = f"the camera is missing ({camera!r}). Give it in every row, or in none."
             raise line_error(path, line, problem)
+        if rounded := next(filter(_ROUNDED.fullmatch, (person, camera or "")), None):
+            raise line_error(path, line, f"{rounded} may have lost digits. Format its column as text.")
         if (part := Part() if split is None else _part_named(_canonical(split))) is None:
             problem = f"the split is {split!r}. Use train, val, test, query, gallery or val_query."
             raise line_error(path, line, problem)
@@ -147,5 +150,5 @@ def _locate(folder: Path, name: str) -> Path:
 
 
 def _canonical(name: str) -> str:
-    plain = " ".join(unicodedata.normalize("NFKC", name).casefold().split()).rstrip(".")
+    plain = " ".join(unicodedata.normalize("NFKC", name).replace("\0", "").casefold().split()).rstrip(".")
     return re.sub(r"^(\d+)[.,]0$", r"\1", plain)  # a whole number from a column of floats

@@ -71,6 +71,8 @@ def test_a_column_of_missing_cameras_is_no_column_and_na_is_a_name(tmp_path):
         ("b.png,,1", "identity is missing"),
         ("b.png,#N/A,1", "identity is missing"),
         ("b.png,Unknown,1", "identity is missing"),
+        ("b.png,#REF!,1", "identity is missing"),
+        ("b.png,1.23457E+11,1", "lost digits"),
         ("b.png,x,", "camera is missing"),
         ("b.png,x,n/a", "camera is missing"),
         ("a.png,y,1", "other"),
