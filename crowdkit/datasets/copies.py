@@ -32,7 +32,7 @@ MOST_COLOUR_CHANGE = 30
 # In units of the image's own contrast, as root mean squares.
 MOST_LAYOUT_CHANGE = 0.35
 MOST_CHANGE = 0.8
-LARGE_CHANGE = 0.25  # near people or a moving camera, which shift things further than far people do
+LARGE_CHANGE = 0.2  # near people or a moving camera, which shift things further than far people do
 NOISE = 0.2
 
 # How many thumbnail pixels things may move, and the share of the change that may then stay unexplained.
