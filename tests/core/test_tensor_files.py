@@ -29,7 +29,8 @@ def test_the_same_content_gives_the_same_plain_safetensors_file(written):
     for _ in range(12):
         write_tensor_file(written, "weights", 1, TENSORS, DESCRIPTION)
         assert written.read_bytes() == content
-    torch.testing.assert_close(load_file(written), TENSORS)
+    loaded = load_file(written)
+    assert all(loaded[name].equal(tensor) for name, tensor in TENSORS.items())
     assert read_tensor_file(written, "weights", 1)[1] == DESCRIPTION
 
 

@@ -1,5 +1,7 @@
 import json
 import shutil
+import signal
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -88,8 +90,7 @@ def test_an_interrupted_index_leaves_the_gallery_whole(indexed, monkeypatch):
     before = (indexed / "people.gallery").read_bytes()
     write_person(indexed / "crops/9.png", 9)
     monkeypatch.setattr("os.fsync", interrupt)
-    with pytest.raises(KeyboardInterrupt):
-        main(["index", "crops", "--out", "people.gallery"])
+    assert main(["index", "crops", "--out", "people.gallery"]) == 130
     assert (indexed / "people.gallery").read_bytes() == before
 
 
@@ -186,6 +187,19 @@ def test_indexing_saves_as_it_goes_and_when_it_is_interrupted(indexed, monkeypat
         sizes.append(len(Gallery.open("new.gallery")))
     assert sizes == [None, 2, 4, 4]
     assert Gallery.open("new.gallery").add("crops").added == 1
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_ends_the_command_and_keeps_its_work(indexed, monkeypatch, number):
+    def signal_after_two(files, **_):
+        yield from files[:2]
+        signal.raise_signal(number)
+
+    monkeypatch.setattr("crowdkit.reid.gallery.BATCH_SIZE", 1)
+    monkeypatch.setattr("tqdm.tqdm", signal_after_two)
+    with pytest.raises(SystemExit, match=str(128 + number)):
+        sys.exit(main(["index", "crops", "--weights", "w", "--out", "new.gallery"]))
+    assert names_in("new.gallery") == ["0", "1"]
 
 
 @pytest.mark.parametrize("rerank", [False, True])
