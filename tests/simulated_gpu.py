@@ -99,3 +99,26 @@ def simulated_gpu():
         Rules() as rules,
     ):
         yield rules.waits
+
+
+class limits_of_mps(TorchFunctionMode):
+    """Refuses what Apple's MPS refuses, or gets wrong, in some of the supported releases of torch."""
+
+    def __torch_function__(self, function, types, args=(), kwargs=None):
+        kwargs, name = kwargs or {}, getattr(function, "__name__", "")
+        if name == "grid_sample" and kwargs["padding_mode"] == "border":
+            raise RuntimeError("MPS has no border padding.")
+        if name.lstrip("_") in ("adaptive_avg_pool2d", "adaptive_max_pool2d") and any(
+            before % after for before, after in zip(args[0].shape[-2:], args[1], strict=True)
+        ):
+            raise RuntimeError("MPS pools only by whole factors.")
+        return function(*args, **kwargs)
+
+
+class tensor_float(TorchDispatchMode):
+    """Matrix products keep 10 bits of each factor's mantissa, as TF32 does."""
+
+    def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
+        if operation.overloadpacket.__name__ == "mm":
+            args = [((factor.view(torch.int32) + 2**12) & -(2**13)).view(torch.float32) for factor in args]
+        return operation(*args, **kwargs or {})

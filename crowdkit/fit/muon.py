@@ -76,16 +76,29 @@ class Muon(Optimizer):
 
 
 def orthogonalise(matrix: Tensor) -> Tensor:
-    """The matrix with the same singular vectors and singular values near 1.
-
-    The iteration runs on the small Gram matrix, and its product meets the wide matrix only once.
-    """
+    """The matrix with the same singular vectors and singular values near 1."""
     if len(matrix) > matrix.shape[1]:
         return orthogonalise(matrix.T).T
-    linear, cubic, quintic = NEWTON_SCHULZ
     matrix = matrix / (matrix.norm() + 1e-12)
+    # A GPU may round the factors of a product to TF32, and a CPU can be told to round them too.
+    has_exact_products = matrix.is_cpu and torch.backends.mkldnn.matmul.fp32_precision in ("none", "ieee")
+    return _iterate_on_gram(matrix) if has_exact_products else _iterate(matrix)
+
+
+def _iterate(matrix: Tensor) -> Tensor:
+    """The authors' form, in which each iteration corrects the rounding errors of those before it."""
+    linear, cubic, quintic = NEWTON_SCHULZ
+    for _ in range(ITERATIONS):
+        gram = matrix @ matrix.T
+        matrix = linear * matrix + (cubic * gram + quintic * (gram @ gram)) @ matrix
+    return matrix
+
+
+def _iterate_on_gram(matrix: Tensor) -> Tensor:
+    """Faster, as it meets the wide matrix only twice. Rounding errors grow in it, so it needs float32."""
+    linear, cubic, quintic = NEWTON_SCHULZ
     gram = _product(matrix, matrix)
-    identity = product = torch.eye(len(matrix), dtype=matrix.dtype, device=matrix.device)
+    identity = product = torch.eye(len(matrix), dtype=matrix.dtype)
     for iteration in range(ITERATIONS):  # every square matrix here is symmetric
         factor = linear * identity + cubic * gram + quintic * _product(gram, gram)
         product = _product(factor, product) if iteration else factor
@@ -96,7 +109,7 @@ def orthogonalise(matrix: Tensor) -> Tensor:
 
 def _product(left: Tensor, right: Tensor) -> Tensor:
     """`left @ right.T`. On AMD's CPUs, oneDNN is twice as fast at it as torch's default, MKL."""
-    if left.is_cpu and left.dtype == torch.float32 and torch.backends.mkldnn.is_available():
+    if left.dtype == torch.float32 and torch.backends.mkldnn.is_available():
         return F.linear(left.to_mkldnn(), right).to_dense()
     return left @ right.T
 

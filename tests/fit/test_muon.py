@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from torch import nn
 
 from crowdkit.fit.muon import ITERATIONS, NEWTON_SCHULZ, Muon, orthogonalise
+from tests.simulated_gpu import DEVICE, simulated_gpu, tensor_float
 
 
 @given(st.integers(1, 40), st.integers(1, 40), st.integers(0, 99))
@@ -37,3 +38,14 @@ def test_wide_layers_follow_torchs_muon_and_the_rest_adamw(layout):
             optimizer.step()
     torch.testing.assert_close(layer.bias, bias)
     assert (layer.weight.flatten(1) - matrix).norm() < 0.03 * (matrix - start).norm()  # torch's is bfloat16
+
+
+@pytest.mark.parametrize("rank", [1, 4, 64])
+def test_tf32_products_leave_the_singular_values_near_1(rank):
+    torch.manual_seed(0)
+    gradient = torch.randn(64, rank) @ torch.randn(rank, 576) + 1e-2 * torch.randn(64, 576)
+    with tensor_float(), simulated_gpu():
+        update = orthogonalise(gradient.to(DEVICE)).cpu()
+    exact = orthogonalise(gradient.double())
+    assert torch.linalg.matrix_norm(update, 2) < 1.21  # the quintic's peak is 1.203
+    assert (update - exact).norm() < 0.1 * exact.norm()
