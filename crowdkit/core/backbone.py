@@ -1,96 +1,95 @@
-"""Any timm network as a source of feature maps, picked by stride."""
+"""What a network may assume of its backbone."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import ClassVar
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 
-from crowdkit import core
-from crowdkit.core import resnet18
-from crowdkit.errors import InputError
+IMAGENET_MEAN = (0.485, 0.456, 0.406)
+IMAGENET_STD = (0.229, 0.224, 0.225)
 
 
 class FeatureSource(nn.Module):
-    """Takes RGB images in 0-255, of any dtype, and returns a feature map for each of `strides`."""
+    """The base of all backbones.
 
-    layers: Any  # timm has several kinds of feature extractor
-    channels: list[int]
+    `forward` takes RGB images in 0-255, [B, 3, H, W] of any dtype. It returns a list with a feature map,
+    [B, channels, H / stride, W / stride], for each of `strides`.
+
+    Args:
+        strides: Pixels per cell of each map, from the finest to the coarsest.
+        channels: The channels of each map.
+        mean, std: What `normalise` subtracts and divides by, for colours in 0-1.
+    """
+
+    role: ClassVar[str] = "backbone"
     mean: Tensor
     std: Tensor
 
-    def __init__(self, name: str, layers: Any, strides: Sequence[int]) -> None:
+    def __init__(
+        self,
+        strides: Sequence[int],
+        channels: Sequence[int],
+        *,
+        mean: Sequence[float] = IMAGENET_MEAN,
+        std: Sequence[float] = IMAGENET_STD,
+    ) -> None:
         super().__init__()
-        self.name, self.layers, self.strides = name, layers, list(strides)
-        for statistic in ("mean", "std"):
-            values = 255 * torch.tensor(layers.pretrained_cfg[statistic])
-            self.register_buffer(statistic, values.view(1, 3, 1, 1))
+        self.strides, self.channels = list(strides), list(channels)
+        self.normalisation = {"mean": mean, "std": std}
+        for name, values in self.normalisation.items():
+            self.register_buffer(name, 255 * torch.tensor(values).view(1, 3, 1, 1))
 
     def normalise(self, images: Tensor) -> Tensor:
         return (images - self.mean) / self.std
 
     def freeze(self, up_to_stride: int) -> None:
-        """Stop training the blocks up to that stride, which spares their backward pass."""
+        """Stop training the layers that run before the first convolution with a coarser output."""
+        if not up_to_stride:
+            return
+        side, finished = 128, []
+        with torch.no_grad(), self.evaluating():
+            hooks = [
+                layer.register_forward_hook(lambda layer, _, output: finished.append((layer, output)))
+                for layer in self.modules()
+            ]
+            self(self.mean.new_zeros(1, 3, side, side))
+            for hook in hooks:
+                hook.remove()
+        for layer, output in finished:
+            # A map of one cell is a pooled one, as in squeeze-and-excitation.
+            if isinstance(layer, nn.Conv2d) and 1 < output.shape[2] < side / up_to_stride:
+                break
+            layer.requires_grad_(False)
 
-
-class Backbone(FeatureSource):
-    """A convolutional network. Layers after the last of its maps are not built.
-
-    Args:
-        name: A timm name, with or without a weight tag.
-        pretrained: Download the weights that the name stands for.
-    """
-
-    def __init__(self, name: str, strides: Sequence[int], *, pretrained: bool) -> None:
-        if name.partition(".")[0] == "resnet18":
-            super().__init__(name, resnet18.ResNet18(strides), strides)
-            self.channels = [resnet18.CHANNELS[stride] for stride in strides]
-            if pretrained:
-                self.layers.load_state_dict(core.zoo.create_model(name, True).state_dict(), strict=False)
-        else:
-            super().__init__(name, core.zoo.feature_extractor(name, strides, pretrained), strides)
-            self.channels = self.layers.feature_info.channels()
-
-    def forward(self, images: Tensor) -> list[Tensor]:
-        return self.layers(self.normalise(images))
-
-    def freeze(self, up_to_stride: int) -> None:
-        if up_to_stride:
-            for block, stride in self.blocks():
-                if stride <= up_to_stride:
-                    block.requires_grad_(False)
-
-    def blocks(self) -> list[tuple[nn.Module, int]]:
-        """The layers as a chain of blocks, each with the stride of its output."""
-        side, was_training = 64, self.training
-        features, chain = self.mean.new_zeros(1, 3, side, side), []
+    @contextmanager
+    def evaluating(self) -> Iterator[None]:
+        """For trial runs, which must move no BatchNorm statistics and draw no random numbers."""
+        training = [layer for layer in self.modules() if layer.training]
         self.eval()
-        for block in _unnest(self.layers.children()):
-            try:
-                with torch.no_grad():
-                    features = block(features)
-                chain.append((block, round(side / features.shape[-1])))
-            except (RuntimeError, TypeError, AttributeError) as error:
-                raise InputError(
-                    f"The backbone {self.name} is not a plain chain of blocks, as freezing and "
-                    "re-identification need. Try backbone=resnet18, or optim.freeze_stride=0."
-                ) from error
-        self.train(was_training)
-        return chain
+        try:
+            yield
+        finally:
+            for layer in training:
+                layer.training = True
 
 
-def stop_downsampling(block: nn.Module) -> None:
-    """Make a block keep the size of its input, without dilating it."""
-    for layer in block.modules():
-        if isinstance(layer, nn.Conv2d):
-            layer.stride = (1, 1)
-        elif isinstance(layer, nn.AvgPool2d | nn.MaxPool2d) and layer.stride in (2, (2, 2)):
-            layer.kernel_size, layer.stride, layer.padding = 1, 1, 0
+def cell_count(length: int, stride: int) -> int:
+    """Rounded up, in arithmetic that the ONNX exporter can follow."""
+    return (length + stride - 1) // stride
 
 
-def _unnest(modules: Iterable[nn.Module]) -> Iterator[nn.Module]:
-    for module in modules:
-        if type(module) is nn.Sequential:
-            yield from _unnest(module)
-        else:
-            yield module
+def pad_to_multiple(images: Tensor, multiple: int) -> Tensor:
+    """Add zeros to the right of [B, C, H, W] images, and below them."""
+    if multiple == 1:
+        return images
+    below, right = (multiple * cell_count(side, multiple) - side for side in images.shape[2:])
+    return F.pad(images, (0, right, 0, below))
+
+
+def crop_to_image(maps: Tensor, image_size: Sequence[int], stride: int) -> Tensor:
+    """Drop the cells that lie wholly in the padding of an image of that height and width."""
+    rows, columns = (cell_count(side, stride) for side in image_size)
+    return maps[:, :, :rows, :columns]

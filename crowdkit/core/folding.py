@@ -5,17 +5,21 @@ from itertools import pairwise
 from torch import nn
 from torch.nn.utils import fuse_conv_bn_weights
 
+from crowdkit.core.fast_conv import FastConv2d
+
 
 def fold_batch_norms(network: nn.Module) -> None:
     """In place. Afterwards the network can be neither trained nor saved as weights of its kind."""
     for parent in list(network.modules()):
-        is_chain = isinstance(parent, nn.Sequential | nn.ModuleDict)  # timm's extractors are the latter
-        for (conv_name, conv), (norm_name, norm) in pairwise(list(parent.named_children())):
-            is_pair = is_chain or norm_name == conv_name.replace("conv", "bn")
-            # Subclasses of BatchNorm2d hold an activation too.
-            if is_pair and isinstance(conv, nn.Conv2d) and type(norm) is nn.BatchNorm2d:
-                assert norm.running_mean is not None
-                assert norm.running_var is not None
+        # `named_children` would skip the second use of a layer, such as a shared ReLU.
+        for (conv_name, conv), (norm_name, norm) in pairwise(list(parent._modules.items())):
+            # Other subclasses may standardise their weights, or hold an activation too.
+            is_plain = type(conv) in (nn.Conv2d, FastConv2d) and type(norm) is nn.BatchNorm2d
+            if is_plain and _feeds(parent, conv_name, norm_name):
+                assert isinstance(conv, nn.Conv2d)
+                assert isinstance(norm, nn.BatchNorm2d)
+                if norm.running_mean is None or norm.running_var is None:
+                    continue
                 conv.weight, conv.bias = fuse_conv_bn_weights(
                     conv.weight,
                     conv.bias,
@@ -26,3 +30,15 @@ def fold_batch_norms(network: nn.Module) -> None:
                     norm.bias,
                 )
                 setattr(parent, norm_name, nn.Identity())
+
+
+def _feeds(parent: nn.Module, conv_name: str, norm_name: str) -> bool:
+    """Whether the convolution's output is known to go to the BatchNorm, and nowhere else."""
+    forward = type(parent).forward
+    if forward is nn.Sequential.forward:
+        return True
+    # In a user's own `forward`, the names of the layers say nothing of their order.
+    if not forward.__module__.startswith(("crowdkit.", "timm.", "torchvision.")):
+        return False
+    is_extractor = isinstance(parent, nn.ModuleDict)  # timm's, which run their layers in order
+    return is_extractor or norm_name == conv_name.replace("conv", "bn")

@@ -8,14 +8,21 @@ from typing import ClassVar
 
 from torch import Tensor, nn
 
+from crowdkit.core.backbone import IMAGENET_MEAN, IMAGENET_STD
+
 CHANNELS = {2: 64, 4: 64, 8: 128, 16: 256, 32: 512}  # by stride
 _LAST_LAYER = {2: "act1", 4: "layer1", 8: "layer2", 16: "layer3", 32: "layer4"}
+
+
+def is_named(name: str) -> bool:
+    """Whether a backbone's name, with or without a weight tag, stands for this network."""
+    return name.partition(".")[0] == "resnet18"
 
 
 class ResNet18(nn.Module):
     """Returns its maps at `strides`, and has no layers after the last of them."""
 
-    pretrained_cfg: ClassVar = {"mean": (0.485, 0.456, 0.406), "std": (0.229, 0.224, 0.225)}
+    pretrained_cfg: ClassVar = {"mean": IMAGENET_MEAN, "std": IMAGENET_STD}
 
     def __init__(self, strides: Sequence[int]) -> None:
         super().__init__()

@@ -5,7 +5,7 @@ import math
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from crowdkit.core.backbone import Backbone
+from crowdkit.core.backbone_factory import Options, build_backbone
 from crowdkit.core.layers import Neck, hidden_layers
 from crowdkit.core.registry import register
 from crowdkit.crowd.network import DensityNetwork
@@ -31,6 +31,7 @@ class DensityNet(DensityNetwork):
         *,
         backbone: str = "vgg16.tv_in1k",
         pretrained: bool = False,
+        backbone_options: Options = None,
         width: int = 256,
         neck: bool = False,
         activation: str = "abs",
@@ -38,7 +39,8 @@ class DensityNet(DensityNetwork):
         super().__init__()
         check_choice("activation", activation, ("abs", "exp", "softplus"))
         self.activation = activation
-        self.backbone = Backbone(backbone, (8, 16) if neck else (16,), pretrained=pretrained)
+        strides = (8, 16) if neck else (16,)
+        self.backbone = build_backbone(backbone, strides, pretrained=pretrained, options=backbone_options)
         self.neck = Neck(self.backbone.channels, width) if neck else None
         self.head = hidden_layers(width if neck else self.backbone.channels[0], width, width // 2)
         self.head.append(nn.Conv2d(width // 2, 1, 1))

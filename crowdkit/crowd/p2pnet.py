@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from crowdkit.core.backbone import Backbone
+from crowdkit.core.backbone_factory import Options, build_backbone
 from crowdkit.core.layers import Neck, hidden_layers
 from crowdkit.core.registry import register
 from crowdkit.crowd.network import PointNetwork, Proposals
@@ -37,6 +37,7 @@ class P2PNet(PointNetwork):
         *,
         backbone: str = "vgg16.tv_in1k",
         pretrained: bool = False,
+        backbone_options: Options = None,
         stride: int = 8,
         points_per_cell: int = 4,
         layout: str = "grid",
@@ -52,7 +53,8 @@ class P2PNet(PointNetwork):
             raise InputError("points_per_cell must be at least 1, and person_prior between 0 and 1.")
         self.stride = stride
         self.offset_scale = offset_scale
-        self.backbone = Backbone(backbone, [s for s in PYRAMID_STRIDES if s >= stride], pretrained=pretrained)
+        strides = PYRAMID_STRIDES[PYRAMID_STRIDES.index(stride) :]
+        self.backbone = build_backbone(backbone, strides, pretrained=pretrained, options=backbone_options)
         self.neck = Neck(self.backbone.channels, width)
 
         offsets, logits = (nn.Conv2d(width, 2 * points_per_cell, 3, padding=1) for _ in range(2))

@@ -7,6 +7,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from crowdkit.ops.resampling import sample_within
+
 # Where an example is sampled, in box sides from its centre: 3 x 3 places inside, then 8 around it.
 _GRID = [(x, y) for y in (-1, 0, 1) for x in (-1, 0, 1)]
 PLACES = [(0.3 * x, 0.3 * y) for x, y in _GRID] + [(0.7 * x, 0.7 * y) for x, y in _GRID if x or y]
@@ -74,4 +76,4 @@ def _template_match(inside: Tensor, offsets: Tensor) -> Tensor:
     )
     maps = inside.reshape(-1, 1, height, width)
     grid = F.affine_grid(matrices, list(maps.shape), align_corners=False)
-    return F.grid_sample(maps, grid, padding_mode="border", align_corners=False).view(inside.shape).mean(2)
+    return sample_within(maps, grid).view(inside.shape).mean(2)

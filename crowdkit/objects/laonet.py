@@ -7,13 +7,13 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from torch.nn.utils.rnn import pad_sequence
 
-from crowdkit import core
-from crowdkit.core.backbone import Backbone
+from crowdkit.core.backbone_factory import Options, build_backbone, is_transformer, refuse_options
 from crowdkit.core.layers import hidden_layers
 from crowdkit.core.registry import register
-from crowdkit.core.transformer import FrozenTransformer
+from crowdkit.core.transformer import FrozenTransformer, attention_for_any_shape
 from crowdkit.errors import InputError, check_choice
 from crowdkit.objects.network import Example, ExemplarNetwork
+from crowdkit.ops.resampling import average_pool
 
 HEADS = 4
 ROUNDS = 2
@@ -39,6 +39,7 @@ class LaoNet(ExemplarNetwork):
         *,
         backbone: str = "vgg16.tv_in1k",
         pretrained: bool = False,
+        backbone_options: Options = None,
         from_hub: bool = False,
         width: int = 512,
         dropout: float = 0.1,
@@ -53,11 +54,12 @@ class LaoNet(ExemplarNetwork):
         if width < 8 or width % 8:
             raise InputError(f"width must be a multiple of 8, such as 512, not {width}.")
         levels = 2 if scale_aggregation else 1
-        self.backbone = (
-            FrozenTransformer(backbone, levels, from_hub=from_hub)
-            if core.zoo.is_transformer(backbone)
-            else Backbone(backbone, (8, 16)[-levels:], pretrained=pretrained)
-        )
+        if is_transformer(backbone):
+            refuse_options(backbone, backbone_options)
+            self.backbone = FrozenTransformer(backbone, levels, pretrained=pretrained, from_hub=from_hub)
+        else:
+            strides = (8, 16) if scale_aggregation else (16,)
+            self.backbone = build_backbone(backbone, strides, pretrained=pretrained, options=backbone_options)
         self.image_positions = image_positions
         self.projections = nn.ModuleList(
             nn.Identity() if channels == width else nn.Linear(channels, width)
@@ -79,7 +81,7 @@ class LaoNet(ExemplarNetwork):
             rows = _cells_under(box[1], box[3], stride, level.shape[2])
             cells = level[0, :, rows, _cells_under(box[0], box[2], stride, level.shape[3])]
             height, width = (min(side, LARGEST_EXAMPLE) for side in cells.shape[1:])
-            levels.append(project(F.adaptive_avg_pool2d(cells, (height, width)).flatten(1).T))
+            levels.append(project(average_pool(cells, height, width).flatten(1).T))
         tokens = torch.cat(levels)
         return Example(tokens + position_code(tokens), tokens.new_tensor([box[2] - box[0], box[3] - box[1]]))
 
@@ -136,7 +138,8 @@ class Attention(nn.Module):
             projected.unflatten(-1, (HEADS, -1)).transpose(1, 2)
             for projected in (self.query(tokens), self.key(source), self.value(source))
         )
-        gathered = F.scaled_dot_product_attention(query, key, value, is_real).transpose(1, 2).flatten(2)
+        with attention_for_any_shape():
+            gathered = F.scaled_dot_product_attention(query, key, value, is_real).transpose(1, 2).flatten(2)
         return self.norm(tokens + self.dropout(self.output(gathered)))
 
 

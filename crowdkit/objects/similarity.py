@@ -9,6 +9,7 @@ from crowdkit.core.registry import register
 from crowdkit.core.transformer import FrozenTransformer
 from crowdkit.objects import cues
 from crowdkit.objects.network import Example, ExemplarNetwork
+from crowdkit.ops.resampling import sample_within
 
 LEVELS = 4
 FIRST_LOGIT = -4.0  # about 0.02 objects per cell
@@ -37,7 +38,7 @@ class SimilarityNet(ExemplarNetwork):
         dropout: float = 0.1,
     ) -> None:
         super().__init__()
-        self.backbone = FrozenTransformer(backbone, LEVELS, from_hub=from_hub)
+        self.backbone = FrozenTransformer(backbone, LEVELS, pretrained=pretrained, from_hub=from_hub)
         self.register_buffer("places", torch.tensor(cues.PLACES), persistent=False)
         half = width // 2
         self.compare = nn.Sequential(
@@ -65,12 +66,7 @@ class SimilarityNet(ExemplarNetwork):
         start, end = self.places.new_tensor(box).view(2, 2)
         extent = self.cell * start.new_tensor(features[0].shape[:1:-1])
         grid = 2 * ((start + end) / 2 + self.places * (end - start)) / extent - 1
-        samples = [
-            F.grid_sample(level.float(), grid[None, None], padding_mode="border", align_corners=False)[
-                0, :, 0
-            ].T
-            for level in features
-        ]
+        samples = [sample_within(level.float(), grid[None, None])[0, :, 0].T for level in features]
         return Example(F.normalize(torch.stack(samples), dim=-1), end - start)
 
     def forward(self, images: Tensor, features: list[Tensor], examples: list[list[Example]]) -> Tensor:

@@ -1,10 +1,13 @@
 """The strong baseline (Luo et al., "Bag of Tricks", CVPR Workshops 2019)."""
 
+from typing import Any
+
 from torch import Tensor, nn
 
+from crowdkit.core.backbone_factory import Options, last_map_backbone
 from crowdkit.core.registry import register
 from crowdkit.errors import InputError, check_choice
-from crowdkit.reid.network import Classifier, ReidNetwork, ReidOutput, last_map_backbone
+from crowdkit.reid.network import Classifier, ReidNetwork, ReidOutput
 from crowdkit.reid.parts import pool_stripes
 
 
@@ -39,6 +42,7 @@ class StrongBaseline(ReidNetwork):
         backbone: str = "resnet50.tv_in1k",
         identities: int = 751,
         pretrained: bool = False,
+        backbone_options: Options = None,
         last_stride: int = 1,
         neck: bool = True,
         descriptor: str = "f_i",
@@ -47,11 +51,14 @@ class StrongBaseline(ReidNetwork):
         super().__init__()
         check_choice("descriptor", descriptor, ("f_t", "f_i"))
         self.descriptor = descriptor
-        self.backbone = last_map_backbone(backbone, pretrained=pretrained, last_stride=last_stride)
+        self.backbone = last_map_backbone(
+            backbone, pretrained=pretrained, last_stride=last_stride, options=backbone_options
+        )
         if not stem_relu:
-            if not hasattr(self.backbone.layers, "act1"):
+            layers: Any = getattr(self.backbone, "layers", None)
+            if not hasattr(layers, "act1"):
                 raise InputError(f"stem_relu=false needs a ResNet, such as resnet50, not {backbone}.")
-            self.backbone.layers.act1 = nn.Identity()
+            layers.act1 = nn.Identity()
         self.identities, self.feature_size = identities, self.backbone.channels[0]
         self.head = NeckedClassifier(self.feature_size, identities, neck=neck)
 

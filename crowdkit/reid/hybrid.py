@@ -4,10 +4,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from crowdkit.core.backbone_factory import Options, last_map_backbone
 from crowdkit.core.registry import register
 from crowdkit.errors import InputError
 from crowdkit.reid.baseline import NeckedClassifier
-from crowdkit.reid.network import ReidNetwork, ReidOutput, last_map_backbone
+from crowdkit.reid.network import ReidNetwork, ReidOutput
 from crowdkit.reid.parts import PartPooling, each_part, join_parts, pool_stripes
 
 
@@ -26,6 +27,7 @@ class Hybrid(ReidNetwork):
         backbone: str = "resnet50.tv_in1k",
         identities: int = 751,
         pretrained: bool = False,
+        backbone_options: Options = None,
         parts: int = 6,
         width: int = 256,
         global_share: float = 0.5,
@@ -35,7 +37,9 @@ class Hybrid(ReidNetwork):
         if not 0 <= global_share <= 1:
             raise InputError(f"global_share must be from 0 to 1, not {global_share}.")
         self.global_share = global_share
-        self.backbone = last_map_backbone(backbone, pretrained=pretrained, last_stride=1)
+        self.backbone = last_map_backbone(
+            backbone, pretrained=pretrained, last_stride=1, options=backbone_options
+        )
         channels = self.backbone.channels[0]
         self.identities, self.feature_size = identities, channels
         self.head = NeckedClassifier(channels, identities)

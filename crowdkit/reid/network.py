@@ -1,12 +1,11 @@
-"""What every re-identification network returns, and the backbone that they share."""
+"""What every re-identification network returns, and what they all can do."""
 
 from typing import NamedTuple
 
 from torch import Tensor, nn
 
-from crowdkit.core.backbone import Backbone, stop_downsampling
 from crowdkit.core.network import Network
-from crowdkit.errors import check_choice, check_positive
+from crowdkit.errors import check_positive
 from crowdkit.reid.embedder import Embedder
 
 
@@ -55,13 +54,3 @@ class ReidNetwork(Network):
 
     def _classifiers(self) -> list[tuple[str, Classifier]]:
         return [(name, layer) for name, layer in self.named_modules() if isinstance(layer, Classifier)]
-
-
-def last_map_backbone(name: str, *, pretrained: bool, last_stride: int) -> Backbone:
-    """A backbone that returns its last map: at stride 32, or at 16 if `last_stride` is 1."""
-    check_choice("last_stride", last_stride, (1, 2))
-    backbone = Backbone(name, (32,), pretrained=pretrained)
-    if last_stride == 1:
-        stop_downsampling(next(block for block, stride in backbone.blocks() if stride == 32))
-        backbone.blocks()  # refuses one that downsamples in some other way, and no longer runs
-    return backbone

@@ -5,6 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from crowdkit.errors import check_positive
+from crowdkit.ops.resampling import pooling_spans
 
 
 class PartPooling(nn.Module):
@@ -44,11 +45,14 @@ class PartPooling(nn.Module):
 
 def pool_stripes(maps: Tensor, count: int, *, maximum: bool = False) -> Tensor:
     """[B, C, H, W] to [B, count, C]."""
-    if not maximum and maps.shape[2] % count == 0:
-        # Three times as fast: the gradient stays channels-last, as the backbone's are.
-        return maps.permute(0, 2, 3, 1).unflatten(1, (count, -1)).mean((2, 3))
-    pool = F.adaptive_max_pool2d if maximum else F.adaptive_avg_pool2d
-    return pool(maps, (count, 1))[..., 0].mT
+    if maps.shape[2] % count:
+        # MPS refuses adaptive pooling into uneven stripes, or gets it wrong.
+        stripes = [maps[:, :, rows] for rows in pooling_spans(maps.shape[2], count)]
+        return torch.cat([pool_stripes(stripe, 1, maximum=maximum) for stripe in stripes], dim=1)
+    if maximum:
+        return F.adaptive_max_pool2d(maps, (count, 1))[..., 0].mT
+    # Three times as fast as adaptive pooling: the gradient stays channels-last, as the backbone's are.
+    return maps.permute(0, 2, 3, 1).unflatten(1, (count, -1)).mean((2, 3))
 
 
 def reduction(channels: int, width: int) -> nn.Sequential:

@@ -2,9 +2,10 @@
 
 from torch import Tensor, nn
 
+from crowdkit.core.backbone_factory import Options, last_map_backbone
 from crowdkit.core.registry import register
 from crowdkit.errors import check_choice
-from crowdkit.reid.network import Classifier, ReidNetwork, ReidOutput, last_map_backbone
+from crowdkit.reid.network import Classifier, ReidNetwork, ReidOutput
 from crowdkit.reid.parts import PartPooling, each_part, join_parts, reduction
 
 
@@ -24,6 +25,7 @@ class PCB(ReidNetwork):
         backbone: str = "resnet50.tv_in1k",
         identities: int = 751,
         pretrained: bool = False,
+        backbone_options: Options = None,
         parts: int = 6,
         width: int = 256,
         shared_reduction: bool = True,
@@ -35,7 +37,9 @@ class PCB(ReidNetwork):
         check_choice("descriptor", descriptor, ("G", "H"))
         self.descriptor = descriptor
         self.identities, self.feature_size = identities, parts * width
-        self.backbone = last_map_backbone(backbone, pretrained=pretrained, last_stride=1)
+        self.backbone = last_map_backbone(
+            backbone, pretrained=pretrained, last_stride=1, options=backbone_options
+        )
         channels = self.backbone.channels[0]
         self.pooling = PartPooling(channels, parts, refinable=refine)
         self.dropout = nn.Dropout(dropout)

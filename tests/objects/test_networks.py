@@ -10,6 +10,7 @@ from crowdkit.core.network import build_network
 from crowdkit.errors import InputError
 from crowdkit.objects import cues
 from crowdkit.objects.laonet import HEADS, Attention, position_code
+from tests.simulated_gpu import limits_of_mps
 
 NETWORKS = [
     ("similarity", "test_vit", {}),
@@ -102,3 +103,35 @@ def test_a_backbone_from_the_hub_is_not_saved_and_survives_loading(monkeypatch):
 def test_similarities_need_a_transformer():
     with pytest.raises(InputError, match="backbone=dinov2_small"):
         build_network("similarity", backbone="resnet18")
+
+
+@pytest.mark.parametrize("name", ["similarity", "laonet"])
+def test_pretrained_alone_downloads_the_transformer_and_saves_it(name, monkeypatch):
+    def download(model, **_):
+        nn.init.constant_(model.pos_embed, 7)
+
+    monkeypatch.setattr("timm.models._builder.load_pretrained", download)
+    saved = build_network(name, backbone="test_vit", pretrained=True, width=16)
+    loaded = build_network(**saved.description)
+    loaded.load_state_dict(saved.state_dict())
+    assert loaded.backbone.layers.pos_embed.unique().tolist() == [7]
+
+
+@pytest.mark.parametrize("kind", NETWORKS[:2])
+def test_counting_needs_nothing_that_mps_lacks(kind):
+    network, images, boxes = build(*kind), 255 * torch.rand(1, 3, 32, 320), [[(0, 0, 300, 30)]]
+    with limits_of_mps():
+        assert densities(network, images, boxes).shape == (1, 1, 4, 40)
+
+
+def test_attention_is_not_left_to_cudnn(monkeypatch):
+    attend, allowed = F.scaled_dot_product_attention, []
+
+    def watched(*arguments, **options):
+        allowed.append(torch.backends.cuda.cudnn_sdp_enabled())
+        return attend(*arguments, **options)
+
+    monkeypatch.setattr(F, "scaled_dot_product_attention", watched)
+    densities(build("laonet", "test_vit", {}), torch.zeros(2, 3, 64, 96), BOXES)
+    assert set(allowed) == {False}
+    assert torch.backends.cuda.cudnn_sdp_enabled()

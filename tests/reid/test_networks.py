@@ -1,10 +1,13 @@
 import pytest
 import torch
+from torch.nn import functional as F
 
 from crowdkit.core.network import build_network
-from crowdkit.reid.parts import PartPooling
+from crowdkit.reid.parts import PartPooling, pool_stripes
+from tests.simulated_gpu import limits_of_mps
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("settings", "maps", "length"),
     [
@@ -68,3 +71,12 @@ def test_setting_the_identities_replaces_the_classifiers_and_nothing_else(name):
     assert {logits.shape[2] for logits in network.float()(torch.rand(2, 3, 96, 32)).logits} == {5}
     assert network.output_sizes()["identities"] == 5
     build_network(**network.description).load_state_dict(after)
+
+
+@pytest.mark.parametrize(("maximum", "pool"), [(False, F.adaptive_avg_pool2d), (True, F.adaptive_max_pool2d)])
+@pytest.mark.parametrize("rows", [2, 6, 8])
+def test_stripes_are_those_of_adaptive_pooling_without_what_mps_lacks(maximum, pool, rows):
+    maps = torch.randn(2, 5, rows, 3)
+    with limits_of_mps():
+        stripes = pool_stripes(maps, 3, maximum=maximum)
+    torch.testing.assert_close(stripes, pool(maps, (3, 1))[..., 0].mT)

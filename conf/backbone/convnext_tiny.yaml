@@ -1,0 +1,2 @@
+name: convnext_tiny.fb_in1k
+pretrained: true

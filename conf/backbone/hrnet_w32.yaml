@@ -1,0 +1,2 @@
+name: hrnet_w32.ms_in1k
+pretrained: true

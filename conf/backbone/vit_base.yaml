@@ -1,0 +1,2 @@
+name: vit_base_patch16_224.augreg2_in21k_ft_in1k
+pretrained: true
