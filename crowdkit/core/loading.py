@@ -1,37 +1,48 @@
 """`crowdkit.load`: from a weights file to the predictor that suits its network."""
 
 import os
-from typing import Any
+from typing import TYPE_CHECKING, Any, Literal, overload
 
 import torch
 
 from crowdkit.core.folding import fold_batch_norms
-from crowdkit.core.hardware import best_device, choose_precision, round_weights, tune
+from crowdkit.core.hardware import choose_device, choose_precision, round_weights, tune
 from crowdkit.core.network import Network, build_network
 from crowdkit.core.predictor import Predictor
 from crowdkit.core.resizing import Resize
 from crowdkit.core.weights import Weights
 
+if TYPE_CHECKING:
+    from crowdkit.crowd.counter import Counter
+    from crowdkit.objects.counter import ExemplarCounter
 
-def load(
-    weights: str | os.PathLike[str] = "crowd", *, device: str | None = None, precision: str = "auto"
-) -> Any:
+Device = str | torch.device | None
+
+
+@overload
+def load(weights: Literal["crowd"] = ..., *, device: Device = ..., precision: str = ...) -> "Counter": ...
+@overload
+def load(weights: Literal["objects"], *, device: Device = ..., precision: str = ...) -> "ExemplarCounter": ...
+@overload
+def load(weights: str | os.PathLike[str], *, device: Device = ..., precision: str = ...) -> Any: ...
+def load(weights: str | os.PathLike[str] = "crowd", *, device: Device = None, precision: str = "auto") -> Any:
     """Open a model as a `Counter`, an `ExemplarCounter` or an `Embedder`.
 
     Nothing is downloaded but a frozen transformer, such as that of "objects", the first time.
 
     Args:
         weights: A run's folder or `weights.safetensors`, or the name of a bundled model.
-        device: A torch device; by default the best one present.
+        device: Such as "cpu" or "cuda:1"; by default the best one present.
         precision: "float32", "bfloat16", or "auto" for the faster of the two on that device.
     """
     return restore(Weights.open(weights), device=device, precision=precision)
 
 
-def restore(weights: Weights, *, device: str | None, precision: str) -> Predictor:
+def restore(weights: Weights, *, device: Device, precision: str) -> Predictor:
     """A predictor whose network is fit for nothing but predicting."""
-    target = torch.device(device) if device else best_device()
-    network = build_network(**weights.network)
+    target = choose_device(device)
+    with torch.random.fork_rng(devices=[]):  # a new network draws random weights
+        network = build_network(**weights.network)
     weights.copy_into(network)
     fold_batch_norms(network)
     tune(network.eval().to(target))

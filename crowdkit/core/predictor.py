@@ -9,7 +9,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from crowdkit.core.allocator import reusing_memory
 from crowdkit.core.hardware import autocast, without_tensor_float
 from crowdkit.core.network import Network
 from crowdkit.core.resizing import Resize
@@ -54,8 +53,7 @@ class Predictor:
             with (
                 torch.inference_mode(),
                 autocast(self.precision, self.device),
-                without_tensor_float(),
-                reusing_memory(),
+                without_tensor_float(self.device),
             ):
                 yield
         finally:

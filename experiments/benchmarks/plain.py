@@ -1,6 +1,5 @@
 """The plain form of crowdkit's own networks: float32, torch's default layout, convolutions and allocator."""
 
-from contextlib import nullcontext
 from unittest.mock import patch
 
 from crowdkit.core.backbone import FeatureSource
@@ -11,7 +10,6 @@ def make_plain(*, training):
     normalise = FeatureSource.normalise
     replacements = {
         "core.backbone.FeatureSource.normalise": lambda *arguments: normalise(*arguments).contiguous(),
-        "core.predictor.reusing_memory": nullcontext,
         "core.loading.choose_precision": lambda *_: "float32",
         "core.loading.fold_batch_norms": _nothing,
         "core.loading.tune": _nothing,
