@@ -6,6 +6,7 @@ import numpy as np
 from PIL import Image
 
 from crowdkit.errors import InputError
+from crowdkit.io.images import size_of
 
 MOST_ENLARGEMENT = 4  # for the sake of a short side; a thin strip would otherwise grow without bound
 
@@ -33,7 +34,7 @@ class Resize:
         return max(1, round(width * scale)), max(1, round(height * scale))
 
     def __call__(self, image: np.ndarray) -> np.ndarray:
-        return resize_to(image, self.size(*image.shape[1::-1]))
+        return resize_to(image, self.size(*size_of(image)))
 
     def __str__(self) -> str:
         limits = [f"{name} {value}" for name, value in vars(self).items() if value not in (None, 1)]
@@ -42,6 +43,6 @@ class Resize:
 
 def resize_to(image: np.ndarray, size: tuple[int, int]) -> np.ndarray:
     """Stretch [H, W, 3] pixels to that width and height."""
-    if size == image.shape[1::-1]:
+    if size == size_of(image):
         return image
     return np.array(Image.fromarray(image).resize(size, Image.Resampling.BICUBIC))

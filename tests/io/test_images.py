@@ -2,13 +2,14 @@ import struct
 
 import cv2
 import numpy as np
+import pillow_heif
 import pytest
 from PIL import ExifTags, Image
 
 from crowdkit.errors import InputError
 from crowdkit.io import images
 from crowdkit.io.files import replacing
-from crowdkit.io.images import check_image, image_size, read_image
+from crowdkit.io.images import check_image, find_images, image_size, read_image
 
 PIXELS = np.random.default_rng(0).integers(256, size=(40, 60, 3), dtype=np.uint8)
 
@@ -136,3 +137,84 @@ def test_failed_write_keeps_the_old_file(tmp_path):
     with pytest.raises(OSError, match="disk full"):
         write_half()
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+@pytest.mark.parametrize(("white", "outlier", "dtype"), [(4095, 65535, "u2"), (1, 50, "f4"), (1, 1e4, "f4")])
+def test_a_hot_pixel_or_a_highlight_does_not_darken_the_rest(tmp_path, white, outlier, dtype):
+    values, expected = (PIXELS[..., 0] * (white / 255)).astype(dtype), PIXELS[..., 0].copy()
+    values[3:5, 7:9], expected[3:5, 7:9] = outlier, 255
+    Image.fromarray(values).save(tmp_path / "grey.tif")
+    np.testing.assert_array_equal(read_image(tmp_path / "grey.tif")[..., 0], expected)
+
+
+@pytest.mark.parametrize("suffix", [".png", ".tif"])
+@pytest.mark.parametrize("opaque", [None, 4095, 65535])
+def test_12_bit_colour_with_a_hot_pixel_and_opacity(tmp_path, suffix, opaque):
+    deep, expected = (PIXELS[..., ::-1] * (4095 / 255)).astype(np.uint16), PIXELS.copy()
+    deep[3, 7], expected[3, 7] = 65535, 255
+    if opaque:
+        deep = np.dstack([deep, np.full(deep.shape[:2], opaque, np.uint16)])
+        deep[:5, :, 3], expected[:5] = 0, 255
+    cv2.imwrite(path := tmp_path / f"deep{suffix}", deep)
+    np.testing.assert_array_equal(read_image(path), expected)
+
+
+@pytest.mark.parametrize(
+    ("suffix", "options", "stop"),
+    [
+        *[(".jpg", options, stop) for options in ({}, {"optimize": True}) for stop in (0.7, 1)],
+        (".jpg", {"progressive": True}, 1),
+        (".png", {}, 0.7),
+        (".png", {}, 1),
+        (".webp", {}, 1),
+        (".webp", {"lossless": True}, 1),
+    ],
+)
+def test_a_stretch_of_zeros_is_refused(tmp_path, suffix, options, stop):
+    Image.fromarray(PIXELS).resize((300, 200)).save(path := tmp_path / f"zeros{suffix}", **options)
+    content = np.fromfile(path, np.uint8)
+    content[len(content) // 2 : int(stop * len(content))] = 0
+    content.tofile(path)
+    for read in (read_image, check_image):
+        with pytest.raises(InputError, match="part of the file is zeros"):
+            read(path)
+
+
+@pytest.mark.parametrize(
+    ("suffix", "options"),
+    [
+        (".jpg", {}),
+        (".jpg", {"optimize": True}),
+        (".jpg", {"progressive": True}),
+        (".png", {"compress_level": 0}),
+        (".webp", {}),
+    ],
+)
+def test_zeros_that_are_data_or_padding_are_accepted(tmp_path, suffix, options):
+    picture = Image.new("RGB", (900, 700))
+    picture.paste(Image.fromarray(PIXELS))
+    picture.save(path := tmp_path / f"flat{suffix}", icc_profile=bytes(2000), **options)
+    padding = bytes(3000 * (suffix != ".webp"))
+    with Image.open(path) as image:
+        np.testing.assert_array_equal(read_image(path.read_bytes() + padding), image)
+
+
+def test_heic_is_read_upright_without_registering_a_plugin(tmp_path):
+    photo = Image.new("RGB", (96, 64), "blue")
+    photo.paste("red", (0, 0, 48, 64))
+    pillow_heif.from_pillow(photo).save(path := tmp_path / "phone.HEIC", exif=exif_of(6).tobytes())
+    assert find_images(tmp_path) == [path]
+    assert image_size(path) == (64, 96)
+    np.testing.assert_allclose(read_image(path)[[10, 80], 30], [(255, 0, 0), (0, 0, 255)], atol=6)
+    assert "HEIF" not in Image.OPEN
+
+
+def test_bytes_that_are_no_image_are_not_printed():
+    with pytest.raises(InputError, match=r"^Cannot read the image in these bytes: it is damaged"):
+        read_image(b"secret" * 100)
+
+
+def test_links_that_point_to_themselves_are_passed_over(tmp_path):
+    for name, target in [("loop", "loop"), ("loop.jpg", "loop.jpg"), ("up", "."), ("gone.jpg", "absent.jpg")]:
+        (tmp_path / name).symlink_to(target)
+    assert find_images(tmp_path) == [tmp_path / "gone.jpg"]
