@@ -4,11 +4,13 @@ import argparse
 from pathlib import Path
 
 from crowdkit.errors import InputError
+from crowdkit.io.files import check_replaceable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("checkpoint", type=Path, metavar="THEIR_CHECKPOINT", help="a .pth or .tar file")
     parser.add_argument("--out", type=Path, metavar="FILE", required=True, help="such as p2pnet.safetensors")
+    parser.add_argument("--overwrite", action="store_true", help="replace that file if it exists")
     parser.add_argument(
         "--last-stride",
         type=int,
@@ -22,6 +24,7 @@ def run(args: argparse.Namespace) -> int:
         raise InputError(f"{args.out} is a folder. Name a file, such as {args.out / 'weights.safetensors'}.")
     if args.out.exists() and args.out.samefile(args.checkpoint):
         raise InputError(f"{args.out} is the checkpoint itself. Choose another --out.")
+    check_replaceable(args.out, args.overwrite)
 
     from crowdkit.pipelines.convert import convert_checkpoint
 

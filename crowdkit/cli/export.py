@@ -4,11 +4,13 @@ import argparse
 from pathlib import Path
 
 from crowdkit.errors import InputError
+from crowdkit.io.files import check_replaceable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("weights", metavar="WEIGHTS", help="a weights file, a run's folder, or crowd")
     parser.add_argument("--out", type=Path, metavar="FILE.onnx", required=True)
+    parser.add_argument("--overwrite", action="store_true", help="replace that file if it exists")
 
 
 def run(args: argparse.Namespace) -> int:
@@ -16,6 +18,7 @@ def run(args: argparse.Namespace) -> int:
         raise InputError(f"--out must be a file that ends in .onnx, such as model.onnx, not {args.out}.")
     if args.out.exists() and Path(args.weights).exists() and args.out.samefile(args.weights):
         raise InputError(f"{args.out} is the weights file itself. Choose another --out.")
+    check_replaceable(args.out, args.overwrite)
 
     from crowdkit.core.export.writing import export_onnx
     from crowdkit.core.weights import Weights

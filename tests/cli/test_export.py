@@ -209,3 +209,14 @@ def test_a_missing_extra_is_named_in_one_line():
     assert result.returncode == 2
     assert result.stderr.count("\n") == 1
     assert "pip install" in result.stderr
+
+
+@pytest.mark.parametrize(("verb", "name"), [("export", "model.onnx"), ("convert", "model.safetensors")])
+def test_an_existing_file_is_replaced_only_on_request(tmp_path, capsys, verb, name):
+    (out := tmp_path / name).write_text("mine")
+    (source := tmp_path / "source").write_text("no weights")
+    assert main([verb, str(source), "--out", str(out)]) == 2
+    assert "add --overwrite" in capsys.readouterr().err
+    assert main([verb, str(source), "--out", str(out), "--overwrite"]) == 2
+    assert "source" in capsys.readouterr().err
+    assert out.read_text() == "mine"
