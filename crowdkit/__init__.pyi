@@ -1,9 +1,11 @@
 from . import losses as losses
 from . import metrics as metrics
 from . import ops as ops
+from .core.allocator import keep_freed_memory as keep_freed_memory
 from .core.loading import load as load
 from .core.registry import register as register
 from .errors import InputError as InputError
+from .pipelines.counting import count as count
 from .reid.gallery import Gallery as Gallery
 from .structures import Count as Count
 from .structures import Record as Record

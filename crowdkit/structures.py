@@ -6,14 +6,18 @@ by s and mirroring takes x to width - x.
 """
 
 import os
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from functools import cached_property
+from collections.abc import Callable, Sequence
+from dataclasses import KW_ONLY, dataclass, field, replace
+from functools import cached_property, partial
+from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from PIL import Image
 
-from crowdkit.io.images import image_size
+from crowdkit.errors import InputError
+from crowdkit.io.images import ImageSource, image_size, read_image, size_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,18 +94,94 @@ def image_names(records: Sequence[Record]) -> list[str]:
 
 
 @dataclass(frozen=True, eq=False)
+class Frame:
+    """One picture of a source. A photo is a source of one frame, which has no time.
+
+    Attributes:
+        pixels: [H, W, 3] RGB, as displayed.
+        number: Among all the frames of its source, from 0.
+        seconds: From the source's first frame.
+        rate: The source's mean frames a second.
+        duration: The source's length in seconds, if that is known.
+    """
+
+    source: Path
+    pixels: np.ndarray = field(repr=False)
+    number: int = 0
+    seconds: float | None = None
+    rate: float = 0
+    duration: float = 0
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """Width and height."""
+        return size_of(self.pixels)
+
+
+@dataclass(frozen=True, eq=False)
 class Count:
-    """The people found in one image.
+    """The people or objects found in one picture.
 
     Attributes:
         count: A whole number from a point model; the sum of the map from a density model.
-        points: [N, 2] head positions (x, y) in the original image's pixels, surest first.
+        points: [N, 2] positions (x, y) in the original image's pixels, surest first.
         scores: [N] confidences between 0 and 1.
+        noun: What was counted: "people" or "objects".
+        source: The picture's file, if it came from one.
+        size: The picture's width and height.
+        frame, seconds: Its number and time in a video.
+        zones: The number of points in each zone.
+        outlines: Each zone's polygons, [K, 2] each, in this picture's pixels.
+        examples: [K, 4] example boxes, if they were marked in this picture.
+        read_pixels: Gives the picture again, so that results need not hold the pixels of files.
     """
 
     count: float
     points: np.ndarray
     scores: np.ndarray
+    _: KW_ONLY
+    noun: str = "people"
+    source: Path | None = None
+    size: tuple[int, int] | None = None
+    frame: int | None = None
+    seconds: float | None = None
+    zones: dict[str, int] = field(default_factory=dict)
+    outlines: dict[str, list[np.ndarray]] = field(default_factory=dict, repr=False)
+    examples: np.ndarray = field(default_factory=lambda: np.empty((0, 4)), repr=False)
+    read_pixels: Callable[[], np.ndarray] | None = field(default=None, repr=False)
+
+    def plot(self, image: ImageSource | None = None, *, heat: bool = False) -> Image.Image:
+        """The picture, or `image` in its place, with a dot on each point or with a heat map."""
+        if image is not None:
+            pixels = read_image(image)
+        elif self.read_pixels:
+            pixels = self.read_pixels()
+        else:
+            raise InputError("This result does not know its picture. Give it: result.plot(image).")
+        overlays = import_module("crowdkit.viz.overlays")  # which imports this module
+        cells = overlays.heat_cells(self.points, size_of(pixels)) if heat else None
+        return overlays.draw_count(pixels, self, heat=cells)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain numbers, text and lists, as `json.dumps` takes them."""
+        width, height = self.size or (None, None)
+        return {
+            "source": None if self.source is None else str(self.source),
+            "frame": self.frame,
+            "seconds": self.seconds,
+            "width": width,
+            "height": height,
+            "count": np.asarray(self.count).item(),
+            "zones": dict(self.zones),
+            "points": self.points.astype(float).round(2).tolist(),
+            "scores": self.scores.astype(float).round(4).tolist(),
+        }
+
+    def found_in(self, image: ImageSource) -> "Count":
+        """The same result, knowing the image that it is of."""
+        if isinstance(image, str | os.PathLike):
+            return replace(self, source=Path(image), read_pixels=partial(read_image, Path(image).absolute()))
+        return replace(self, read_pixels=partial(read_image, image))
 
     def above(self, threshold: float) -> "Count":
         """Keep and count the points that score strictly above `threshold`."""

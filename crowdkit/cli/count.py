@@ -2,15 +2,13 @@
 
 import argparse
 import math
-import os
 import re
 import signal
 import sys
-from collections.abc import Callable
+from collections import Counter
 from contextlib import closing
-from functools import partial
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import NoReturn
 
 from crowdkit.errors import InputError, check_non_negative
 
@@ -27,12 +25,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--zones", type=Path, metavar="FILE", help='polygons to count apart: {"name": [[x, y], ...]}')
     add("--every", type=float, default=1, metavar="SECONDS", help="between frames (default: 1; 0 for all)")
     add("--out", type=Path, metavar="DIR", help="for counts.csv, points, overlays and CVAT XML")
+    add("--json", action="store_true", help="print each result as a line of JSON, with its points")
+    add("--device", metavar="DEVICE", help="such as cpu or cuda:1 (default: the best one present)")
 
 
 def run(args: argparse.Namespace) -> int:
-    """Return 1 if a file was unreadable, and 128 plus the signal's number if one ended the run."""
-    os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")  # a damaged video gets a message of ours
-    os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
+    """Return 1 if a file could not be used, and 128 plus the signal's number if one ended the run."""
     usual = signal.signal(signal.SIGTERM, _interrupt)
     try:
         return _count(args)
@@ -48,36 +46,45 @@ def _interrupt(number: int, frame: object) -> NoReturn:
 
 
 def _count(args: argparse.Namespace) -> int:
-    from crowdkit.pipelines.count_folder import CountFolder
-    from crowdkit.pipelines.count_inputs import find_inputs
-    from crowdkit.pipelines.count_run import CountRun, say
-    from crowdkit.pipelines.regions import Zones, read_zones
+    from crowdkit.cli.printing import Progress, print_count, print_json, printing_notes, say
+    from crowdkit.core.allocator import keep_freed_memory
+    from crowdkit.pipelines.counting import count
+    from crowdkit.pipelines.inputs import find_inputs
 
-    # All that can be checked without a model comes first, as importing torch takes seconds.
+    def report(error: InputError) -> None:
+        say(str(error), sys.stderr)
+        failures.append(str(error))
+
     boxes = [_parse_box(text) for text in args.box]
     check_non_negative(**{"--every": args.every})
-    zones = read_zones(args.zones) if args.zones else Zones()
     inputs = find_inputs(args.paths)
-    boxes_in = _picture_with_boxes(boxes, args.exemplar, inputs.files)
-    noun, label = ("objects", "object") if boxes else ("people", "person")
-    if args.out:
-        if args.out.is_file():
-            raise InputError(f"--out needs a folder, and {args.out} is a file.")
-        args.out.mkdir(parents=True, exist_ok=True)
-
-    counting = CountRun(
-        counter=_load_counter(args.weights, boxes, boxes_in, inputs.files),
-        noun=noun,
-        zones=zones,
-        every=args.every,
-        folder=args.out and CountFolder(args.out, inputs, zones, label),
-        boxes=boxes,
-        boxes_in=boxes_in,
-    )
-    counting.count(inputs.files)
-    if counting.unreadable and len(inputs.files) > 1:
-        say(f"{len(counting.unreadable)} of {len(inputs.files)} files were not read in full.", sys.stderr)
-    return 1 if counting.unreadable else 0
+    failures: list[str] = []
+    show = print_json if args.json else print_count
+    keep_freed_memory()
+    with printing_notes():
+        results = count(
+            inputs,
+            weights=args.weights,
+            zones=args.zones,
+            boxes=boxes or None,
+            exemplar=args.exemplar,
+            every=args.every,
+            out=args.out,
+            device=args.device,
+            on_error=report,
+            sinks=[Progress(len(inputs.files))],
+        )
+        with closing(results):
+            for result in results:
+                show(result)
+    if inputs.other_files:
+        suffixes = Counter(file.suffix.lower() or "without a suffix" for file in inputs.other_files)
+        listed = ", ".join(f"{number} {suffix}" for suffix, number in suffixes.most_common())
+        say(f"Passed over files that are not photos or videos: {listed}.", sys.stderr)
+    total = len(inputs.files) + len(inputs.unreadable)
+    if failures and total > 1:
+        say(f"{len(failures)} of {total} files and folders were not counted in full.", sys.stderr)
+    return 1 if failures else 0
 
 
 def _parse_box(text: str) -> Box:
@@ -88,47 +95,3 @@ def _parse_box(text: str) -> Box:
     except ValueError:
         pass
     raise InputError(f"--box needs four numbers X1,Y1,X2,Y2 in pixels, such as 10,20,58,90, not {text!r}.")
-
-
-def _picture_with_boxes(boxes: list[Box], exemplar: Path | None, files: list[Path]) -> Path | None:
-    if exemplar and not boxes:
-        raise InputError("--exemplar needs a --box X1,Y1,X2,Y2 around one object in that photo.")
-    if boxes and not exemplar and len(files) > 1:
-        raise InputError(
-            f"There are {len(files)} files to count. Name the photo that --box refers to with --exemplar."
-        )
-    return (exemplar or files[0]) if boxes else None
-
-
-def _load_counter(
-    weights: str | None, boxes: list[Box], boxes_in: Path | None, files: list[Path]
-) -> Callable[..., Any]:
-    """A function from pixels to a `Count`."""
-    from crowdkit.core.allocator import keep_freed_memory
-    from crowdkit.core.loading import load
-    from crowdkit.pipelines.count_inputs import is_video
-    from crowdkit.reid.embedder import Embedder
-
-    keep_freed_memory()
-    weights = weights or ("objects" if boxes else "crowd")
-    counter = load(weights)
-    if isinstance(counter, Embedder):
-        raise InputError(f"{weights} is a re-identification model. It serves `crowdkit index`.")
-    takes_boxes = hasattr(counter, "mark")
-    if boxes and not takes_boxes:
-        raise InputError(
-            f"The model {weights} counts people and takes no --box. Leave out --box or --weights."
-        )
-    if takes_boxes and not boxes:
-        raise InputError(f"The model {weights} needs an example: add --box X1,Y1,X2,Y2 around one object.")
-
-    if boxes_in is None:
-        return counter
-    if is_video(boxes_in):
-        from crowdkit.io.video import read_frames
-
-        with closing(read_frames(boxes_in, every=0)) as frames:
-            return partial(counter, exemplar=counter.mark(next(frames).pixels, boxes))
-    if files == [boxes_in]:
-        return partial(counter, boxes=boxes)
-    return partial(counter, exemplar=counter.mark(boxes_in, boxes))

@@ -1,9 +1,10 @@
 """Photo in, count and head positions out."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast, overload
 
 import numpy as np
 import torch
@@ -13,7 +14,7 @@ from crowdkit.core.predictor import Predictor, check_finite
 from crowdkit.core.resizing import Resize
 from crowdkit.crowd.scale_search import search_scales
 from crowdkit.crowd.tiling import tiled_maps
-from crowdkit.io.images import ImageSource, read_image
+from crowdkit.io.images import ImageSource, read_image, several_images, size_of
 from crowdkit.ops.peaks import points_from_density
 from crowdkit.structures import Count
 
@@ -26,7 +27,7 @@ PAPER_THRESHOLD = 0.5
 
 @dataclass(kw_only=True)
 class Counter(Predictor, ABC):
-    """Call it with a path, a PIL image or an RGB array.
+    """Call it with a path, a file's bytes, a PIL image or an RGB array, or with a list of those.
 
     Attributes:
         tile: An image with a longer side, after the resize, is processed in tiles of at most this side.
@@ -41,16 +42,23 @@ class Counter(Predictor, ABC):
     tile: int = 1536
     search_scales: bool = False
 
-    def __call__(self, source: ImageSource) -> Count:
-        return self.select(self.propose(source))
+    @overload
+    def __call__(self, source: ImageSource) -> Count: ...  # type: ignore[overload-overlap]
+    @overload
+    def __call__(self, source: Iterable[ImageSource]) -> list[Count]: ...
+    def __call__(self, source: ImageSource | Iterable[ImageSource]) -> Count | list[Count]:
+        images = several_images(source)
+        return self._count(cast(ImageSource, source)) if images is None else list(map(self._count, images))
+
+    def _count(self, image: ImageSource) -> Count:
+        return self.select(self.propose(image)).found_in(image)
 
     @torch.inference_mode()
     def propose(self, source: ImageSource) -> Count:
         """Every candidate point, before any threshold."""
         original = read_image(source)
-        height, width = original.shape[:2]
         image = self._prepare(original)
-        propose = partial(self._propose_in, original_size=np.array([width, height]))
+        propose = partial(self._propose_in, original_size=size_of(original))
         return search_scales(image, propose) if self.search_scales else propose(image)
 
     def maps(self, pixels: np.ndarray) -> Tensor:
@@ -69,12 +77,12 @@ class Counter(Predictor, ABC):
         with self.computing():
             return check_finite(tiled_maps(self.network, image, self.tile))
 
-    def _propose_in(self, image: Tensor, original_size: np.ndarray) -> Count:
+    def _propose_in(self, image: Tensor, original_size: tuple[int, int]) -> Count:
         found = self._decode(self._maps(image))
         height, width = image.shape[2:]
-        points = (found.points * (original_size / (width, height))).clip(0, original_size)
+        points = (found.points * np.divide(original_size, (width, height))).clip(0, original_size)
         order = np.argsort(-found.scores, kind="stable")
-        return Count(found.count, points[order].astype(np.float32), found.scores[order])
+        return Count(found.count, points[order].astype(np.float32), found.scores[order], size=original_size)
 
     @abstractmethod
     def _decode(self, maps: Tensor) -> Count: ...

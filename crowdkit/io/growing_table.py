@@ -8,12 +8,12 @@ from crowdkit.io.tables import as_text
 
 
 class GrowingTable:
-    """Rows that were added outlive a killed process. Cells are as in `write_csv`; `path` must be new."""
+    """Rows that were added outlive a killed process. Cells are as in `write_csv`."""
 
     def __init__(self, path: Path, columns: Sequence[str]) -> None:
         self.path = path
         self.columns = columns
-        self._write("x", [columns])
+        self._write("w", [columns])
 
     def add(self, rows: Iterable[Mapping[str, object]]) -> None:
         self._write("a", ([row.get(column) for column in self.columns] for row in rows))

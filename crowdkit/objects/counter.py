@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import logging
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, cast, overload
 
 import numpy as np
 import torch
@@ -14,7 +16,7 @@ from crowdkit.core.predictor import Predictor, check_finite, stack_images
 from crowdkit.core.resizing import Resize, resize_to
 from crowdkit.core.tiling import Span, cut_side, stitch
 from crowdkit.errors import InputError
-from crowdkit.io.images import ImageSource, read_image
+from crowdkit.io.images import ImageSource, read_image, several_images, size_of
 from crowdkit.objects.scale import checked_boxes, in_whole_cells, typical_side, working_zoom
 from crowdkit.ops.peaks import points_from_density
 from crowdkit.structures import Count
@@ -25,6 +27,9 @@ if TYPE_CHECKING:
 CONTEXT_CELLS = 3  # around each tile
 MOST_COVER = 0.4  # of its photo, by an example that is used in other photos
 MOST_PIXELS = 200_000_000  # at the working size
+SLOW_PIXELS = 4_000_000  # an image that is enlarged past this takes long enough to need a word
+
+log = logging.getLogger(__name__)
 
 
 class Exemplar(NamedTuple):
@@ -36,7 +41,10 @@ class Exemplar(NamedTuple):
 
 @dataclass(kw_only=True)
 class ExemplarCounter(Predictor):
-    """Call it with a path, a PIL image or an RGB array, and either `boxes` in that image or an `exemplar`.
+    """Call it with an image and either `boxes` in that image or an `exemplar`.
+
+    An image is a path, a file's bytes, a PIL image or an RGB array. A list of images takes an `exemplar`, or
+    a list of boxes for each image.
 
     Attributes:
         exemplar_side: After `resize`, an image is scaled until its examples' side, in pixels, lies in this
@@ -52,15 +60,44 @@ class ExemplarCounter(Predictor):
     exemplar_side: list[float] | None = None
     tile: int = 2048
 
-    def __call__(
+    @overload
+    def __call__(  # type: ignore[overload-overlap]
         self, source: ImageSource, boxes: ArrayLike | None = None, *, exemplar: Exemplar | None = None
-    ) -> Count:
-        pixels = read_image(source)
+    ) -> Count: ...
+    @overload
+    def __call__(
+        self,
+        source: Iterable[ImageSource],
+        boxes: ArrayLike | None = None,
+        *,
+        exemplar: Exemplar | None = None,
+    ) -> list[Count]: ...
+    def __call__(
+        self,
+        source: ImageSource | Iterable[ImageSource],
+        boxes: ArrayLike | None = None,
+        *,
+        exemplar: Exemplar | None = None,
+    ) -> Count | list[Count]:
+        if (several := several_images(source)) is None:
+            return self._count(cast(ImageSource, source), boxes, exemplar)
+        images = list(several)
+        pairs = zip(images, _boxes_by_image(boxes, len(images)), strict=True)
+        return [self._count(image, its_boxes, exemplar) for image, its_boxes in pairs]
+
+    def _count(self, image: ImageSource, boxes: ArrayLike | None, exemplar: Exemplar | None) -> Count:
+        pixels = read_image(image)
+        size = size_of(pixels)
         density = self.density(pixels, boxes, exemplar=exemplar)
         points, scores = points_from_density(density, 1)
         order = np.argsort(-scores, kind="stable")
-        cell_size = np.divide(pixels.shape[1::-1], density.shape[::-1], dtype=np.float32)
-        return Count(density.sum().item(), points[order] * cell_size, scores[order])
+        rows, columns = density.shape
+        points = points[order] * np.divide(size, (columns, rows), dtype=np.float32)
+        examples = np.empty((0, 4)) if boxes is None else checked_boxes(boxes, *size)
+        found = Count(
+            density.sum().item(), points, scores[order], noun="objects", size=size, examples=examples
+        )
+        return found.found_in(image)
 
     def mark(self, source: ImageSource, boxes: ArrayLike) -> Exemplar:
         """Keep what these (x1, y1, x2, y2) boxes show, to count it in other photos."""
@@ -90,15 +127,16 @@ class ExemplarCounter(Predictor):
             return check_finite(tiles.density(exemplar.examples))
 
     def _mark(self, pixels: np.ndarray, given: Any) -> tuple[Exemplar, _Tiles]:
-        size = pixels.shape[1], pixels.shape[0]
+        size = size_of(pixels)
         boxes = checked_boxes(given, *size)
         short_side = min(size) * working_zoom(size, typical_side(boxes), self.resize, self.exemplar_side)
         tiles = self._tiles(pixels, short_side)
-        scaled = boxes * np.tile(np.divide(tiles.image.shape[:1:-1], size), 2)
+        height, width = tiles.image.shape[2:]
+        scaled = boxes * np.tile(np.divide((width, height), size), 2)
         return Exemplar([tiles.describe(box) for box in scaled], short_side), tiles
 
     def _tiles(self, pixels: np.ndarray, short_side: float) -> _Tiles:
-        size = pixels.shape[1], pixels.shape[0]
+        size = size_of(pixels)
         width, height = in_whole_cells(size, short_side / min(size), self.network.cell)
         if width * height > MOST_PIXELS:
             raise InputError(
@@ -106,7 +144,31 @@ class ExemplarCounter(Predictor):
                 f"{width * height // 10**6} megapixels; the limit is {MOST_PIXELS // 10**6}. "
                 "Count it in parts."
             )
+        if width * height > max(SLOW_PIXELS, size[0] * size[1]):
+            log.warning(
+                "The examples are so small that this image of %dx%d px is enlarged to %.0f megapixels. "
+                "That can take minutes on a CPU.",
+                *size,
+                width * height / 1e6,
+            )
         return _Tiles(self.network, stack_images([resize_to(pixels, (width, height))]), self.tile)
+
+
+def _boxes_by_image(boxes: Any, images: int) -> list[Any]:
+    if boxes is None:
+        return [None] * images
+    if (
+        isinstance(boxes, list | tuple | np.ndarray)
+        and len(boxes) == images
+        and all(np.ndim(each) == 2 for each in boxes)
+    ):
+        return list(boxes)
+    if images > 1:
+        raise InputError(
+            f"There are {images} images, and boxes refer to one. Use exemplar=counter.mark(image, boxes), "
+            "or give a list of boxes for each image."
+        )
+    return [boxes] * images
 
 
 class _Tiles:
@@ -121,12 +183,12 @@ class _Tiles:
         self.kept: dict[tuple[Span, Span], list[Tensor]] = {}
 
     def describe(self, box: np.ndarray) -> Example:
-        column, row = (
-            next(span for span in spans if span.stop >= middle)
-            for spans, middle in zip((self.columns, self.rows), (box[:2] + box[2:]) / 2, strict=True)
-        )
+        x, y = (box[:2] + box[2:]) / 2
+        column = next(span for span in self.columns if span.stop >= x)
+        row = next(span for span in self.rows if span.stop >= y)
         self.kept[row, column] = features = self._features(row, column)
-        return self.network.describe(features, tuple((box - (column.first, row.first) * 2).tolist()))
+        in_tile = box - (column.first, row.first, column.first, row.first)
+        return self.network.describe(features, tuple(in_tile.tolist()))
 
     def density(self, examples: list[Example]) -> Tensor:
         def run(row: Span, column: Span) -> Tensor:

@@ -2,7 +2,9 @@
 
 import json
 import math
-from collections import defaultdict
+import os
+from collections import Counter, defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -11,7 +13,16 @@ import numpy as np
 
 from crowdkit.errors import InputError
 
-EXAMPLE = '{"stage": [[0, 0], [400, 0], [400, 300], [0, 300]]}'
+ZonesSource = str | os.PathLike[str] | Mapping[str, Any]
+
+EXAMPLE = '{"size": [1024, 768], "stage": [[0, 0], [400, 0], [400, 300], [0, 300]]}'
+ADD_THE_SIZE = (
+    'Add the size of the picture that the zones were drawn on to their file: "size": [WIDTH, HEIGHT].'
+)
+EDGE_TOLERANCE = 0.05  # of a side; corners on the picture's edge are rarely exact
+SHAPE_TOLERANCE = 0.02  # between the aspect ratios of one view at two resolutions
+SMALLEST_LOOP = 0.01  # of a zone's area; a double click leaves a smaller one, which does no harm
+MOST_CORNERS = 5000
 
 
 @dataclass(frozen=True)
@@ -34,15 +45,23 @@ class Zones:
             for name, outlines in self.polygons.items()
         }
 
-    def misfit(self, size: tuple[int, int]) -> str | None:
-        """Why the zones seem not to be meant for a picture of this width and height."""
-        if self.drawn_on and self.drawn_on != size:
-            return "the zones were drawn on a picture of {} x {}".format(*self.drawn_on)
-        for name, outlines in self.polygons.items():
-            shares = np.vstack(outlines) / size
-            if shares.min() < -0.05 or shares.max() > 1.05:  # corners on the edge are rarely exact
-                return f"the zone {name!r} reaches outside it"
-        return None
+    def fitted_to(self, size: tuple[int, int]) -> "Zones":
+        """The same zones in the pixels of a picture of this size. InputError says why they do not fit it."""
+        if self.drawn_on is None:
+            for name, outlines in self.polygons.items():
+                shares = np.vstack(outlines) / size
+                if shares.min() < -EDGE_TOLERANCE or shares.max() > 1 + EDGE_TOLERANCE:
+                    raise InputError(f"the zone {name!r} reaches outside it. {ADD_THE_SIZE}")
+            return Zones(self.polygons, size)
+        zoom = np.divide(size, self.drawn_on)
+        if not math.isclose(*zoom, rel_tol=SHAPE_TOLERANCE):
+            width, height = self.drawn_on
+            raise InputError(
+                f"the zones were drawn on one of another shape, {width} x {height}. Draw them on this one."
+            )
+        return Zones(
+            {name: [outline * zoom for outline in each] for name, each in self.polygons.items()}, size
+        )
 
 
 def contains(outline: np.ndarray, points: np.ndarray) -> np.ndarray:
@@ -55,27 +74,35 @@ def contains(outline: np.ndarray, points: np.ndarray) -> np.ndarray:
     return inside
 
 
-def read_zones(path: Path) -> Zones:
-    """Read a JSON object of names and their corners, or the polygons and rectangles of a LabelMe file."""
+def read_zones(source: ZonesSource) -> Zones:
+    """Read names and their corners from a dictionary or a JSON file, or the shapes of a LabelMe file."""
+    where = "" if isinstance(source, Mapping) else f" in {source}"
     try:
-        content = json.loads(path.read_bytes(), object_pairs_hook=_without_repeats)
+        if isinstance(source, Mapping):
+            text: str | bytes = json.dumps(dict(source), default=lambda array: array.tolist())
+        else:
+            text = Path(source).read_bytes()
+        content = json.loads(text, object_pairs_hook=_without_repeats)
         is_labelme = isinstance(content, dict) and "shapes" in content and "imagePath" in content
         zones = _from_labelme(content) if is_labelme else _from_names(content)
         if not zones.polygons:
             raise InputError("it holds no polygon.")
     except InputError as problem:
-        raise InputError(f"Cannot read the zones in {path}: {problem}") from None
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise InputError(f"Cannot read the zones{where}: {problem}") from None
+    except OSError as error:
+        raise InputError(f"Cannot read the zones{where}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise InputError(f"Cannot read the zones{where}: the file is not UTF-8. Save it as that.") from None
+    except (ValueError, KeyError, TypeError, AttributeError, OverflowError, RecursionError) as error:
         problem_in_form = f"it has no {error}" if isinstance(error, KeyError) else error
         raise InputError(
-            f"Cannot read the zones in {path}: {problem_in_form}. Expected JSON such as {EXAMPLE}."
+            f"Cannot read the zones{where}: {problem_in_form}. Expected JSON such as {EXAMPLE}."
         ) from None
     return zones
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    names = [name for name, _ in pairs]
-    if repeated := [name for name in names if names.count(name) > 1]:
+    if repeated := [name for name, times in Counter(name for name, _ in pairs).items() if times > 1]:
         raise InputError(f"{repeated[0]!r} is there twice. Rename one.")
     return dict(pairs)
 
@@ -83,17 +110,15 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 def _from_names(content: Any) -> Zones:
     if not isinstance(content, dict):
         raise ValueError("it does not begin with {")
-    return Zones({name: [_outline(name, corners)] for name, corners in content.items()})
+    size = _size(*content.pop("size")) if _is_pair(content.get("size")) else None  # else it names a zone
+    return Zones({name: [_outline(name, corners)] for name, corners in content.items()}, size)
 
 
 def _from_labelme(content: dict[str, Any]) -> Zones:
     polygons = defaultdict(list)
     for shape in content["shapes"]:
-        name, corners, kind = (
-            (shape["label"] or "").strip(),
-            shape["points"],
-            shape.get("shape_type") or "polygon",
-        )
+        name, corners = (shape["label"] or "").strip(), shape["points"]
+        kind = shape.get("shape_type") or "polygon"
         if kind == "rectangle" and len(corners) == 2:
             (x1, y1), (x2, y2) = corners
             corners = [[x1, y1], [x2, y1], [x2, y2], [x1, y2]]
@@ -102,7 +127,18 @@ def _from_labelme(content: dict[str, Any]) -> Zones:
         elif kind != "point":  # the same file may hold labelled heads
             raise InputError(f"{name!r} is a {kind}. Draw it as a polygon or a rectangle.")
     width, height = content.get("imageWidth"), content.get("imageHeight")
-    return Zones(dict(polygons), (int(width), int(height)) if width and height else None)
+    return Zones(dict(polygons), _size(width, height) if width and height else None)
+
+
+def _size(width: Any, height: Any) -> tuple[int, int]:
+    if min(int(width), int(height)) < 1:
+        raise InputError(f"a picture cannot be {width} x {height} pixels.")
+    return int(width), int(height)
+
+
+def _is_pair(value: Any) -> bool:
+    has_two = isinstance(value, list) and len(value) == 2
+    return has_two and all(type(number) in (int, float) and math.isfinite(number) for number in value)
 
 
 def _outline(name: str, corners: Any) -> np.ndarray:
@@ -110,14 +146,45 @@ def _outline(name: str, corners: Any) -> np.ndarray:
         raise InputError("a zone has no name.")
     if not (isinstance(corners, list) and len(corners) >= 3):
         raise ValueError(f"{name!r} is not a list of three or more corners")
+    if len(corners) > MOST_CORNERS:
+        raise InputError(f"{name!r} has {len(corners)} corners, and the limit is {MOST_CORNERS}.")
     for corner in corners:
-        is_pair = isinstance(corner, list) and len(corner) == 2
-        if not (is_pair and all(type(value) in (int, float) and math.isfinite(value) for value in corner)):
+        if not _is_pair(corner):
             raise ValueError(f"{name!r} has the corner {json.dumps(corner)}, which is not two numbers [x, y]")
     outline = np.array(corners, np.float64)
     if abs(outline).max() <= 1:
         raise InputError(f"{name!r} seems to be in fractions of the picture. Give its corners in pixels.")
-    x, y = outline.T
-    if abs(x @ np.roll(y, 1) - y @ np.roll(x, 1)) < 1:
+    if (crossing := _self_crossing(outline)) is not None:
+        x, y = crossing
+        raise InputError(
+            f"{name!r} crosses itself at ({x:.0f}, {y:.0f}). List its corners in order around it."
+        )
+    if _area(outline) < 0.5:
         raise InputError(f"{name!r} is flat or crosses itself. List its corners in order around it.")
     return outline
+
+
+def _self_crossing(outline: np.ndarray) -> np.ndarray | None:
+    """A point where two edges cross, and so cut the polygon into two loops of which neither is tiny."""
+    edges = np.roll(outline, -1, axis=0) - outline
+    for first, (start, edge) in enumerate(zip(outline, edges, strict=True)):
+        offsets, turns = outline - start, _cross(edge, edges)
+        with np.errstate(divide="ignore", invalid="ignore"):  # parallel edges do not cross
+            along_first, along_second = _cross(offsets, edges) / turns, _cross(offsets, edge) / turns
+        crosses = (along_first > 0) & (along_first < 1) & (along_second >= 0) & (along_second <= 1)
+        for second in np.flatnonzero(crosses):
+            point = start + along_first[second] * edge
+            after_first = np.roll(outline, -(first + 1), axis=0)
+            loops = np.split(after_first, [(second - first) % len(outline)])
+            small, large = sorted(_area(np.vstack([point, loop])) for loop in loops)
+            if small > SMALLEST_LOOP * large:
+                return point
+    return None
+
+
+def _area(outline: np.ndarray) -> float:
+    return abs(_cross(outline, np.roll(outline, -1, axis=0)).sum()) / 2
+
+
+def _cross(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    return a[..., 0] * b[..., 1] - a[..., 1] * b[..., 0]

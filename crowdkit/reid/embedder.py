@@ -1,18 +1,17 @@
 """Person crops in, vectors out."""
 
-import os
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
-from PIL import Image
 from torch import Tensor
 
 from crowdkit.core.predictor import Predictor, stack_images
 from crowdkit.errors import InputError
-from crowdkit.io.images import ImageSource, read_stretched
+from crowdkit.io.images import ImageSource, read_stretched, several_images
 
 if TYPE_CHECKING:
     from crowdkit.reid.network import ReidNetwork
@@ -22,7 +21,7 @@ BATCH_SIZE = 32
 
 @dataclass(kw_only=True)
 class Embedder(Predictor):
-    """Call it with a list of paths, PIL images or RGB arrays, each a crop of one person.
+    """Call it with a list of paths, files' bytes, PIL images or RGB arrays, each a crop of one person.
 
     Attributes:
         height, width: The size that every crop is stretched to.
@@ -41,12 +40,16 @@ class Embedder(Predictor):
     distance: str = "cosine"
     threshold: float | None = None
 
-    def __call__(self, sources: Sequence[ImageSource]) -> np.ndarray:
+    def __call__(self, sources: Iterable[ImageSource]) -> np.ndarray:
         """[N, D] float32."""
-        if isinstance(sources, str | os.PathLike | Image.Image):
+        if several_images(sources) is None:
             raise InputError("An embedder takes a list of images, such as [photo].")
-        batches = (sources[start : start + BATCH_SIZE] for start in range(0, len(sources), BATCH_SIZE))
-        return np.concatenate([self.embed(stack_images([self.read(s) for s in batch])) for batch in batches])
+        crops, vectors = map(self.read, sources), []
+        while batch := list(islice(crops, BATCH_SIZE)):
+            vectors.append(self.embed(stack_images(batch)))
+        if not vectors:  # only the network knows D
+            return self.embed(torch.zeros(1, 3, self.height, self.width, dtype=torch.uint8))[:0]
+        return np.concatenate(vectors)
 
     def read(self, source: ImageSource) -> np.ndarray:
         return read_stretched(source, self.height, self.width)

@@ -1,5 +1,6 @@
 """Points, heat maps, zones and boxes drawn over photos."""
 
+import math
 from collections.abc import Iterable, Sequence
 from functools import cache
 from importlib.util import find_spec
@@ -21,6 +22,48 @@ SIDE_LIMITS = (900, 2400)  # of a picture's longer side, in pixels
 CAPTION_HEIGHT = 36
 HEAT_CELLS = 240  # along the longer side
 HEAT_SPREAD = 4  # the standard deviation of a point's blob, in cells
+
+
+def draw_count(
+    pixels: np.ndarray,
+    found: Count,
+    *,
+    heat: np.ndarray | None = None,
+    caption: str | None = None,
+    side_limits: tuple[int, int] = SIDE_LIMITS,
+) -> Image.Image:
+    """A result's dots, or else the `heat_cells` that are given, with its example boxes and its zones."""
+    overlay = Overlay(pixels, side_limits)
+    if heat is None:
+        overlay.add_dots(found.points)
+    else:
+        overlay.add_heat(heat)
+    overlay.add_boxes(found.examples)
+    overlay.add_zones(
+        [
+            (f"{name}: {found.zones[name]}" if name in found.zones else name, outline)
+            for name, outlines in found.outlines.items()
+            for outline in outlines
+        ]
+    )
+    if caption is None:
+        caption = f"{found.noun.capitalize()}: {found.count:.0f}"
+        caption += "" if found.seconds is None else f" at {clock(found.seconds)}"
+    return overlay.captioned(caption if heat is None else f"{caption}; brighter is denser")
+
+
+def heat_cells(points: np.ndarray, size: tuple[int, int], shape: Sequence[int] | None = None) -> np.ndarray:
+    """How many points lie in each cell of a grid, of that shape if given, over a picture of that size."""
+    width, height = size
+    shape = shape or [max(1, round(HEAT_CELLS * length / max(size))) for length in (height, width)]
+    x, y = points.clip(0, size).T
+    return np.histogram2d(y, x, shape, ((0, height), (0, width)))[0]
+
+
+def clock(seconds: float) -> str:
+    """Such as 1:02:03.50."""
+    minutes, hundredths = divmod(round(seconds * 100), 6000)
+    return f"{minutes // 60}:{minutes % 60:02}:{hundredths / 100:05.2f}"
 
 
 def draw_comparison(record: Record, found: Count) -> np.ndarray:
@@ -63,12 +106,8 @@ class Overlay:
         for point in (points * self._zoom).tolist():
             pen.circle(point, radius, fill=colour, outline="black")
 
-    def add_heat(self, points: np.ndarray) -> None:
-        """Tint the photo, most brightly where the points are densest."""
-        width, height = self.picture.size
-        rows, columns = (max(1, round(HEAT_CELLS * length / self._side)) for length in (height, width))
-        x, y = (points * self._zoom).clip(0, (width, height)).T
-        cells, *_ = np.histogram2d(y, x, (rows, columns), ((0, height), (0, width)))
+    def add_heat(self, cells: np.ndarray) -> None:
+        """Tint the photo, most brightly where the points that `heat_cells` counted are densest."""
         brightness = _brightness(_blur_rows(_blur_rows(cells).T).T)
         heat = _colour(brightness)
         heat.putalpha(Image.fromarray((255 * np.interp(brightness, (0, 0.5), (0.25, 0.7))).astype(np.uint8)))
@@ -117,7 +156,7 @@ def _zoomed(pixels: np.ndarray, zoom: float) -> Image.Image:
     height, width = pixels.shape[:2]
     factor = max(1, int(1 / zoom))
     step = factor * max(1, BAND_PIXELS // (factor * width))
-    reduced = Image.new("RGB", (-(-width // factor), -(-height // factor)))
+    reduced = Image.new("RGB", (math.ceil(width / factor), math.ceil(height / factor)))
     for top in range(0, height, step):
         reduced.paste(Image.fromarray(pixels[top : top + step]).reduce(factor), (0, top // factor))
     size = max(1, round(width * zoom)), max(1, round(height * zoom))

@@ -29,8 +29,12 @@ def plot_over_time(
     """The count in each sampled frame of a video, and in each of its named zones."""
     figure = Figure(figsize=(9, 4.2), dpi=130, layout="constrained")
     axes = figure.subplots()
-    unit, length = ("Hours", 3600) if seconds[-1] > 3 * 3600 else ("Minutes", 60)
-    unit, length = (unit, length) if seconds[-1] > 300 else ("Seconds", 1)
+    if seconds[-1] > 3 * 3600:
+        unit, length = "Hours", 3600
+    elif seconds[-1] > 300:
+        unit, length = "Minutes", 60
+    else:
+        unit, length = "Seconds", 1
     times, marker = np.divide(seconds, length), "." if len(seconds) <= 100 else ""
     lines = axes.plot(times, total, color="black", marker=marker)
     for counts in zones.values():

@@ -1,7 +1,13 @@
 import csv
+import json
+import os
+import pickle
+import runpy
 import signal
 import subprocess
 import sys
+import weakref
+from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +25,7 @@ from crowdkit.datasets.labels import cvat
 from crowdkit.io.images import read_image
 from crowdkit.io.point_files import read_points
 from crowdkit.io.video import VideoWriter, read_frames
-from crowdkit.pipelines import count_run
+from crowdkit.pipelines import sources, stream
 from crowdkit.structures import Count
 from crowdkit.viz.overlays import BOX_COLOUR
 from tests.miniatures import write_scene
@@ -31,8 +37,17 @@ def count_spots(pixels, channel=0):
     return Count(number, np.reshape(centres, (-1, 2))[:, ::-1] + 0.5, np.ones(number))
 
 
+class SpotCounter:
+    kind, prompts = "crowd", ()
+
+    def __call__(self, pixels):
+        return count_spots(pixels)
+
+
 class ColourCounter:
     """Counts the spots that have the colour of the one in the first box."""
+
+    kind, prompts = "objects", ("boxes",)
 
     def mark(self, source, boxes):
         x1, y1, x2, y2 = (max(0, int(side)) for side in boxes[0])
@@ -79,11 +94,13 @@ def in_own_folder(tmp_path, monkeypatch):
 
 @pytest.fixture
 def models(monkeypatch):
-    models = {"crowd": count_spots, "objects": ColourCounter()}
-    monkeypatch.setattr(loading, "load", models.get)
-    return models
+    """The bundled weights, with counters of known answers in the place of their networks."""
+    counters = {"crowd": SpotCounter(), "objects": ColourCounter()}
+    monkeypatch.setattr(loading, "restore", lambda weights, **_: counters[weights.predictor_class.kind])
+    return counters
 
 
+@pytest.mark.slow
 def test_a_folder_with_a_broken_file_and_twin_names(tmp_path, capsys):
     torch.manual_seed(0)
     network = build_network("p2pnet", backbone="test_resnet", width=8)
@@ -182,8 +199,9 @@ def test_a_large_photo_is_read_only_when_the_last_is_written(models, monkeypatch
         return read_image(path)
 
     written = []
-    monkeypatch.setattr(count_run, "LARGE_MEGAPIXELS", 0)
-    monkeypatch.setattr(count_run, "read_image", read_and_look)
+    monkeypatch.setattr(sources, "LARGE_MEGAPIXELS", 0)
+    monkeypatch.setattr(stream, "LARGE_MEGAPIXELS", 0)
+    monkeypatch.setattr(sources, "read_image", read_and_look)
     for number in range(3):
         write_photo(f"in/{number}.png", number)
     assert main(["count", "in", "--out", "out"]) == 0
@@ -210,10 +228,11 @@ def test_boxes_refer_to_the_exemplar_or_to_the_only_input(models, capsys):
         ("a.png --box 1,2,3", "four numbers"),
         ("a.png --box 1,2,3,nan", "four numbers"),
         ("a.png b.png --box 1,2,9,9", "with --exemplar"),
-        ("a.png --exemplar a.png", "needs a --box"),
+        ("a.png --exemplar a.png", "needs a box"),
         ("a.png --box 1,2,9,9 --weights crowd", "takes no --box"),
         ("a.png --weights objects", "add --box"),
         ("a.png --box 1,2,9,9 --exemplar absent.png", "absent.png"),
+        ("a.png --box 1,2,4,5", "under 4 px"),
         ("a.png --every -1", "--every must be"),
         ("a.png --zones absent.json", "absent.json"),
         ("a.png --out a.png", "is a file"),
@@ -225,9 +244,154 @@ def test_a_wrong_command_gets_a_message(models, capsys, arguments, message):
     assert message in capsys.readouterr().err
 
 
+@pytest.mark.slow
 def test_nothing_slow_is_imported_before_the_model():
     script = "import sys, crowdkit.cli; crowdkit.cli.main(['count', 'a', '--box', '1']); print(*sys.modules)"
     root = Path(crowdkit.__file__).parents[1]
     modules = subprocess.check_output([sys.executable, "-c", script], cwd=root, text=True).split()
-    assert "crowdkit.pipelines.count_run" in modules
-    assert not {"torch", "cv2", "matplotlib", "scipy"} & {*modules}
+    assert "crowdkit.pipelines.counting" in modules
+    assert not {"torch", "cv2", "av", "matplotlib", "scipy"} & {*modules}
+
+
+def test_an_absent_device_is_named(capsys):
+    write_photo("a.png", 1)
+    assert main(["count", "a.png", "--device", "cuda:99"]) == 2
+    assert "Choose from: cpu" in capsys.readouterr().err
+
+
+def test_json_is_a_line_for_each_result(models, capsys):
+    write_photo("in/a\n.png", 2)
+    write_video("in/b.mp4", [1], [2], [3])
+    Path("in/notes.txt").touch()
+    Path("zones.json").write_text('{"left": [[0, 0], [16, 0], [16, 32], [0, 32]]}')
+    assert main(["count", "in", "--json", "--zones", "zones.json"]) == 0
+    printed = capsys.readouterr()
+    video_start, video_end, photo = map(json.loads, printed.out.splitlines())
+    assert photo == {
+        "source": "in/a\n.png",
+        "frame": None,
+        "seconds": None,
+        "width": 128,
+        "height": 32,
+        "count": 2,
+        "zones": {"left": 1},
+        "points": [[8, 8], [24, 8]],
+        "scores": [1, 1],
+    }
+    assert [(row["frame"], row["seconds"], row["count"]) for row in (video_start, video_end)] == [
+        (0, 0, 1),
+        (2, 1, 3),
+    ]
+    assert "not photos or videos: 1 .txt" in printed.err
+
+
+def test_two_runs_into_one_folder_keep_both_results(models):
+    write_photo("one/a.png", 1)
+    write_photo("two/a.png", 2)
+    runs = [crowdkit.count(folder, out="out") for folder in ("one", "two")]
+    assert [next(run).count for run in runs] == [1, 2]
+    assert [list(run) for run in runs] == [[], []]
+    for number, stem in [(1, "counts"), (2, "counts-2")]:
+        (row,) = read_rows(f"out/{stem}.csv")
+        assert len(read_points(f"out/{row['outputs']}.points.csv")["a.png"].points) == number
+        assert Path(f"out/{stem}.cvat.xml").read_text().count("<points") == number
+
+
+@pytest.mark.slow
+def test_every_usual_suffix_and_every_frame_of_an_animation_is_counted(models):
+    write_photo("in/a.jfif", 1)
+    for name in ("b.3gp", "c.flv", "d.m2ts"):
+        write_video(f"in/{name}", [2])
+    first, *others = (Image.fromarray(spots(number)) for number in (3, 4, 5))
+    for name in ("e.gif", "f.png", "g.webp"):
+        first.save(f"in/{name}", save_all=True, append_images=others, duration=[400, 700, 100], lossless=True)
+    found = [(result.count, result.seconds) for result in crowdkit.count("in", out="out")]
+    assert found == [(1, None), *[(2, 0)] * 3, *[(3, 0), (5, 1.1)] * 3]
+    assert len(list(read_frames(Path("out/e.dots.mp4"), 0))) == 2
+
+
+def test_an_unreadable_folder_is_named_and_the_rest_is_counted(models, monkeypatch, capsys):
+    def scan(folder):  # permissions do not stop root
+        if Path(folder).name == "private":
+            raise PermissionError(13, "Permission denied")
+        return scandir(folder)
+
+    scandir = os.scandir
+    write_photo("in/private/a.png", 1)
+    write_photo("in/public/b.png", 2)
+    monkeypatch.setattr(os, "scandir", scan)
+    assert main(["count", "in"]) == 1
+    printed = capsys.readouterr()
+    assert printed.out.split() == ["2", "in/public/b.png"]
+    assert "in/private: Permission denied" in printed.err
+
+
+def test_zones_follow_the_resolution_or_the_picture_is_refused(models):
+    write_photo("a.png", 5)
+    Image.fromarray(spots(5).repeat(2, 0).repeat(2, 1)).save("double.png")
+    Image.fromarray(spots(5)[:, :100]).save("narrow.png")
+    photos, left = ["a.png", "double.png", "narrow.png"], [[0, 0], [50, 0], [50, 32], [0, 32]]
+    errors = []
+    results = crowdkit.count(
+        photos, zones={"size": (128, 32), "left": np.array(left)}, on_error=errors.append
+    )
+    assert [result.zones for result in results] == [{"left": 3}] * 2
+    assert "narrow.png is 100 x 32 pixels, and the zones were drawn on one of another shape" in str(*errors)
+    with pytest.raises(crowdkit.InputError, match=r'double.png is 256 x 64 .* a.png is 128 x 32.*"size"'):
+        list(crowdkit.count(photos[:2], zones={"left": left}))
+
+
+def test_the_generator_prints_nothing_and_raises_after_the_readable_files(capsys):
+    write_photo("b.png", 2)
+    results = crowdkit.count(["absent.png", Path("b.png")], weights=SpotCounter())
+    assert next(results).count == 2
+    with pytest.raises(crowdkit.InputError, match=r"absent\.png"):
+        next(results)
+    assert capsys.readouterr() == ("", "")
+    assert list(crowdkit.count([])) == []
+
+
+def test_kept_results_hold_no_pixels_and_still_plot():
+    class Watcher(stream.Sink):
+        def write(self, frame, result):
+            seen.append(weakref.ref(frame.pixels))
+
+    write_photo("a.png", 1)
+    write_video("b.mp4", [2], [3], [4])
+    seen, results, plots = [], [], []
+    for result in crowdkit.count(["a.png", "b.mp4"], weights=SpotCounter(), sinks=[Watcher()]):
+        results.append(result)
+        plots.append(result.plot())
+    assert [pixels() for pixels in seen] == [None] * 3
+    assert [result.plot() for result in pickle.loads(pickle.dumps(results))] == plots
+    assert plots[1] != plots[2]
+
+
+def test_leaving_the_loop_early_finishes_the_files():
+    write_video("a.mp4", [1], [2], [3])
+    for _ in crowdkit.count("a.mp4", weights=SpotCounter(), every=0, out="out"):
+        break
+    assert len(list(read_frames(Path("out/a.dots.mp4"), 0))) == 1
+    assert {path.name for path in Path("out").glob("a.*")} == {
+        "a.dots.mp4",
+        "a.heat.jpg",
+        "a.plot.png",
+        "a.points.csv",
+    }
+
+
+def test_version(capsys):
+    with pytest.raises(SystemExit, match="0"):
+        main(["--version"])
+    assert capsys.readouterr().out == f"crowdkit {version('crowdkit')}\n"
+
+
+@pytest.mark.parametrize("verb", ["train", "evaluate"])
+def test_hydra_gets_its_arguments_untouched(verb, monkeypatch):
+    calls, argv = [], sys.argv
+    monkeypatch.setattr(
+        runpy, "run_module", lambda name, **_: calls.append((name, sys.argv[1:], sys.path[0]))
+    )
+    assert main([verb, "-m", "seed=1,2", "--help"]) == 0
+    assert calls == [(f"crowdkit.{verb}", ["-m", "seed=1,2", "--help"], str(Path.cwd()))]
+    assert sys.argv is argv

@@ -105,3 +105,18 @@ def test_a_count_head_keeps_as_many_of_the_surest_points(people_per_cell):
     found, scores = counter(photo(64, 80)), counting.decode(counter.maps(photo(64, 80))).scores[0]
     assert found.count == len(found.points) == round(80 * people_per_cell)
     assert found.scores.tolist() == scores.topk(found.count).values.tolist()
+
+
+def test_lists_bytes_and_nothing(tmp_path):
+    counter, pixels = build_predictor(network(), resize={}, threshold=0.0), photo(40, 50)
+    Image.fromarray(pixels).save(path := tmp_path / "photo.png")
+    expected = counter(pixels)
+    results = counter([path, path.read_bytes(), Image.fromarray(pixels)]) + counter(pixels[None])
+    assert [result.source for result in results] == [path, None, None, None]
+    for result in results:
+        np.testing.assert_array_equal(result.points, expected.points)
+        assert result.plot() == expected.plot() != expected.plot(heat=True)
+    assert json.loads(json.dumps(expected.to_dict()))["count"] == len(expected.points) > 0
+    assert counter([]) == []
+    with pytest.raises(InputError, match="not a NoneType"):
+        counter(None)

@@ -28,3 +28,12 @@ def test_a_failed_write_is_raised_once():
     with pytest.raises(ZeroDivisionError):
         writer.submit(print)
     writer.wait()
+
+
+def test_a_following_job_runs_after_a_failed_one():
+    writer, done = WriteBehind(), []
+    writer.submit(lambda: 1 / 0)
+    writer.follow_with(lambda: done.append("closed"))
+    with pytest.raises(ZeroDivisionError):
+        writer.wait()
+    assert done == ["closed"]

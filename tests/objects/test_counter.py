@@ -1,5 +1,7 @@
 """The predictor, around a network whose answers are known: it finds the pixels of the example's colour."""
 
+import logging
+
 import numpy as np
 import pytest
 import torch
@@ -113,3 +115,22 @@ def test_a_hopeless_enlargement_is_refused():
 def test_a_crop_is_no_exemplar_for_other_photos():
     with pytest.raises(InputError, match="whole photo"):
         counter().mark(photo()[28:52, 18:42], [(2, 2, 22, 22)])
+
+
+def test_a_list_takes_an_exemplar_or_boxes_for_each_image():
+    photos, blue = [photo(), photo(CORNERS[:3])], (100, 100, 120, 120)
+    exemplar = counter().mark(photo(), [BOX])
+    assert [round(found.count) for found in counter()(photos, exemplar=exemplar)] == [5, 3]
+    assert [round(found.count) for found in counter()(photos, [[BOX], [blue]])] == [5, 2]
+    assert counter()([], [BOX]) == counter()([], exemplar=exemplar) == []
+    with pytest.raises(InputError, match="boxes refer to one"):
+        counter()(photos, [BOX, blue])
+
+
+def test_a_slow_enlargement_is_announced(caplog, monkeypatch):
+    counter()(photo(), [BOX])
+    assert not caplog.messages
+    monkeypatch.setattr("crowdkit.objects.counter.SLOW_PIXELS", 100_000)
+    monkeypatch.setattr(logging.getLogger("crowdkit"), "propagate", True)
+    counter()(photo(), [BOX])
+    assert "330x200 px is enlarged" in caplog.text

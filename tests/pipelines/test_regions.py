@@ -35,9 +35,28 @@ def test_labelme_shapes_with_one_label_are_one_zone(tmp_path):
     (tmp_path / "a.json").write_text(json.dumps(content, ensure_ascii=False), "utf-8-sig")
     zones = read_zones(tmp_path / "a.json")
     assert zones.count(np.array([[2, 2], [7, 2], [15, 2], [25, 2]]), (40, 30)) == {"Café": 3}
-    assert zones.misfit((40, 30)) is None
-    assert "40 x 30" in zones.misfit((80, 60))
-    assert "'Café' reaches outside" in Zones(zones.polygons).misfit((15, 15))
+    doubled = np.array([[4, 4], [14, 4], [38, 18], [42, 4]])
+    assert zones.fitted_to((80, 60)).count(doubled, (80, 60)) == {"Café": 3}
+    with pytest.raises(InputError, match="another shape, 40 x 30"):
+        zones.fitted_to((30, 40))
+    with pytest.raises(InputError, match="'Café' reaches outside"):
+        Zones(zones.polygons).fitted_to((15, 15))
+
+
+@given(st.integers(0, 10**6), st.integers(4, 12))
+def test_corners_in_order_are_accepted_and_two_swapped_are_refused(seed, number):
+    angles = (np.arange(number) + np.random.default_rng(seed).uniform(0, 0.3, number)) * 2 * np.pi / number
+    corners = 100 + 90 * np.column_stack([np.cos(angles), np.sin(angles)])
+    closed = np.vstack([corners, corners[-1], corners[0]])
+    np.testing.assert_array_equal(read_zones({"a": closed}).polygons["a"], [closed])
+    corners[[0, number // 2 - 1]] = corners[[number // 2 - 1, 0]]
+    with pytest.raises(InputError, match="crosses itself at"):
+        read_zones({"a": corners})
+
+
+def test_a_double_clicks_loop_and_a_zone_named_size_are_accepted():
+    zones = read_zones({"size": [[1, 0], [100, 0], [100, 100], [2, 100], [2, -1]]})
+    assert zones.count(np.array([[50, 50]]), (100, 100)) == {"size": 1}
 
 
 @pytest.mark.parametrize(
@@ -53,6 +72,8 @@ def test_labelme_shapes_with_one_label_are_one_zone(tmp_path):
         ('{"a": [[0, 0], [9, 9], [0, 4,5]]}', "not two numbers"),
         ('{"a": [[0, 0], [0.5, 0], [0.5, 1]]}', "in pixels"),
         ('{"a": [[0, 0], [9, 0], [0, 9], [9, 9]]}', "crosses itself"),
+        ('{"a": [[0, 0], [90, 0], [20, 90], [50, 90]]}', r"crosses itself at \(38, 68\)"),
+        (f'{{"size": [0, 5], "a": {SQUARE}}}', "cannot be 0 x 5"),
         ('{"imagePath": "", "shapes": [{"label": "a"}]}', "no 'points'"),
         (
             '{"imagePath": "", "shapes": [{"label": "a", "points": [], "shape_type": "circle"}]}',

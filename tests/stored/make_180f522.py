@@ -15,16 +15,16 @@ from unittest.mock import patch
 
 import numpy as np
 import torch
-from PIL import Image
-
-import crowdkit
 from crowdkit.data.toy_crowd import draw_scene
 from crowdkit.data.toy_people import draw_person
 from crowdkit.tasks.base import Task
-from crowdkit.train import train
 from crowdkit.training.assembly import build_data, build_task
 from crowdkit.training.command import run_command
 from crowdkit.training.config import compose_config
+from PIL import Image
+
+import crowdkit
+from crowdkit.train import train
 
 SHARED = "backbone.pretrained=false trainer.precision=float32 strategy=cpu trainer.validations=2"
 CROWD = (

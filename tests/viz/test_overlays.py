@@ -3,14 +3,18 @@ import pytest
 from PIL import Image
 
 from crowdkit.viz import overlays
-from crowdkit.viz.overlays import Overlay
+from crowdkit.viz.overlays import Overlay, heat_cells
 
 
 @pytest.mark.parametrize("width", [90, 4000])
-@pytest.mark.parametrize("draw", [Overlay.add_dots, Overlay.add_heat])
+@pytest.mark.parametrize("draw", ["dots", "heat"])
 def test_a_mark_lies_on_its_point(draw, width):
     overlay = Overlay(np.zeros((width // 2, width, 3), np.uint8), (600, 600))
-    draw(overlay, np.array([[0.7, 0.1]]) * width)
+    points = np.array([[0.7, 0.1]]) * width
+    if draw == "dots":
+        overlay.add_dots(points)
+    else:
+        overlay.add_heat(heat_cells(points, (width, width // 2)))
     green = np.asarray(overlay.picture)[..., 1]
     np.testing.assert_allclose(np.argwhere(green > 0.8 * green.max()).mean(0), (60, 420), atol=2)
 
@@ -25,5 +29,5 @@ def test_reducing_in_bands_leaves_no_seam(monkeypatch):
 @pytest.mark.parametrize("shape", [(1, 1), (1, 5000), (5000, 1)])
 def test_no_points_give_no_heat_at_any_shape(shape):
     overlay = Overlay(np.zeros((*shape, 3), np.uint8))
-    overlay.add_heat(np.empty((0, 2)))
+    overlay.add_heat(heat_cells(np.empty((0, 2)), shape[::-1]))
     assert np.asarray(overlay.picture).max() <= 1

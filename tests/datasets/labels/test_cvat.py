@@ -28,7 +28,9 @@ def test_predictions_can_be_trained_on(tmp_path):
     scene = {'<a> & "b".jpg': [[3, 4.25]], "bell\x07.jpg": [[5, 6]], "nobody.jpg": []}
     images = {write_image(tmp_path / name).name: ((WIDTH, HEIGHT), np.array(scene[name])) for name in scene}
     cvat.write_cvat(tmp_path / "points.xml", images)
-    assert {record.path.name: record.points.tolist() for record in points.read_points(tmp_path).train} == scene
+    assert {
+        record.path.name: record.points.tolist() for record in points.read_points(tmp_path).train
+    } == scene
 
 
 @pytest.mark.parametrize("entity", ['"many"', 'SYSTEM "other.txt"'])
