@@ -81,7 +81,8 @@ def orthogonalise(matrix: Tensor) -> Tensor:
         return orthogonalise(matrix.T).T
     matrix = matrix / (matrix.norm() + 1e-12)
     # A GPU may round the factors of a product to TF32, and a CPU can be told to round them too.
-    has_exact_products = matrix.is_cpu and torch.backends.mkldnn.matmul.fp32_precision in ("none", "ieee")
+    precision = torch.backends.mkldnn.matmul.fp32_precision  # type: ignore[attr-defined]
+    has_exact_products = matrix.is_cpu and precision in ("none", "ieee")
     return _iterate_on_gram(matrix) if has_exact_products else _iterate(matrix)
 
 

@@ -10,6 +10,7 @@ from crowdkit.ops.density_targets import count_targets
 from crowdkit.ops.head_groups import HeadGroup, group_heads
 from crowdkit.ops.ranks import rank_count
 from crowdkit.ops.sinkhorn import balanced_sinkhorn
+from crowdkit.ops.upload import upload
 
 # Also caps the potentials. Uncapped, those of cells far from every head drown the count's gradient.
 _GUARD = 1e-16
@@ -48,7 +49,7 @@ class DMCountLoss(DensityLoss):
     def terms(self, density: Tensor, points: list[Tensor], shares: Tensor) -> dict[str, Tensor]:
         mass = density.flatten(2)
         predicted = mass.sum(2, keepdim=True)
-        true = mass.new_tensor([len(crop) for crop in points]).view_as(predicted)
+        true = upload([len(crop) for crop in points], mass).view_as(predicted)
         count = (predicted - true).abs().mean()
 
         # A map without mass counts as uniform, and learns from the count alone.

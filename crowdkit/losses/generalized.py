@@ -14,6 +14,7 @@ from crowdkit.ops.kernel_products import sum_over_cells, sum_over_heads
 from crowdkit.ops.ranks import rank_count
 from crowdkit.ops.sinkhorn import Transport, unbalanced_sinkhorn
 from crowdkit.ops.softmin import bounded_exp
+from crowdkit.ops.upload import upload
 
 COSTS = ("perspective", "exponential", "euclidean", "squared_euclidean")
 NORMS = {"l1": torch.abs, "l2": torch.square}
@@ -78,12 +79,12 @@ class GeneralizedLoss(DensityLoss):
         grid = CellGrid.of(density, 1 / longer_side, self.cell_offset)
         points = [crop / (longer_side * self.stride) for crop in points]
         mass = density.flatten(2)
-        predicted, true = mass.sum((1, 2)), mass.new_tensor([len(crop) for crop in points])
+        predicted, true = mass.sum((1, 2)), upload([len(crop) for crop in points], mass)
 
         # Without heads or without mass there is no plan, and the error of the count stands in.
         has_plan = (true > 0) & (predicted > MIN_COUNT)
         count_error = ((predicted - true).abs() * ~has_plan).sum()
-        sums = count_error * mass.new_tensor([1, 1, 1, 0])
+        sums = count_error * upload([1, 1, 1, 0], mass)
         mass = torch.where(has_plan[:, None, None], mass, 1 / mass.shape[2])
         for group in group_heads(points, mass.shape[2]):
             sums = sums + (self._plan_terms(mass[group.crops], grid, group) * has_plan[group.crops]).sum(1)

@@ -8,6 +8,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from crowdkit.ops.resampling import sample_within
+from crowdkit.ops.upload import upload
 
 # Where an example is sampled, in box sides from its centre: 3 x 3 places inside, then 8 around it.
 _GRID = [(x, y) for y in (-1, 0, 1) for x in (-1, 0, 1)]
@@ -70,7 +71,7 @@ def region_cues(features: Tensor, regions: Tensor) -> Tensor:
 def _template_match(inside: Tensor, offsets: Tensor) -> Tensor:
     """The mean similarity of the example's parts to the cells that they would cover if centred here."""
     height, width = inside.shape[-2:]
-    shifts = 2 * offsets.flatten(0, 2) / offsets.new_tensor([width, height])
+    shifts = 2 * offsets.flatten(0, 2) / upload([width, height], offsets)
     matrices = torch.cat(
         [torch.eye(2, device=shifts.device).expand(len(shifts), 2, 2), shifts[..., None]], dim=2
     )

@@ -14,6 +14,7 @@ from crowdkit.core.transformer import FrozenTransformer, attention_for_any_shape
 from crowdkit.errors import InputError, check_choice
 from crowdkit.objects.network import Example, ExemplarNetwork
 from crowdkit.ops.resampling import average_pool
+from crowdkit.ops.upload import upload
 
 HEADS = 4
 ROUNDS = 2
@@ -83,7 +84,7 @@ class LaoNet(ExemplarNetwork):
             height, width = (min(side, LARGEST_EXAMPLE) for side in cells.shape[1:])
             levels.append(project(average_pool(cells, height, width).flatten(1).T))
         tokens = torch.cat(levels)
-        return Example(tokens + position_code(tokens), tokens.new_tensor([box[2] - box[0], box[3] - box[1]]))
+        return Example(tokens + position_code(tokens), upload([box[2] - box[0], box[3] - box[1]], tokens))
 
     def forward(self, images: Tensor, features: list[Tensor], examples: list[list[Example]]) -> Tensor:
         image = self.projections[-1](features[-1].flatten(2).mT)

@@ -10,6 +10,7 @@ from crowdkit.core.transformer import FrozenTransformer
 from crowdkit.objects import cues
 from crowdkit.objects.network import Example, ExemplarNetwork
 from crowdkit.ops.resampling import sample_within
+from crowdkit.ops.upload import upload
 
 LEVELS = 4
 FIRST_LOGIT = -4.0  # about 0.02 objects per cell
@@ -63,8 +64,8 @@ class SimilarityNet(ExemplarNetwork):
         self.place = hidden_layers(half, half, half).append(nn.Conv2d(half, 1, 1))
 
     def describe(self, features: list[Tensor], box: tuple[float, ...]) -> Example:
-        start, end = self.places.new_tensor(box).view(2, 2)
-        extent = self.cell * start.new_tensor(features[0].shape[:1:-1])
+        rows, columns = features[0].shape[2:]
+        start, end, extent = upload([box[:2], box[2:], (self.cell * columns, self.cell * rows)], self.places)
         grid = 2 * ((start + end) / 2 + self.places * (end - start)) / extent - 1
         samples = [sample_within(level.float(), grid[None, None])[0, :, 0].T for level in features]
         return Example(F.normalize(torch.stack(samples), dim=-1), end - start)
@@ -97,9 +98,7 @@ class SimilarityNet(ExemplarNetwork):
         ]
         maps.append((sizes.log() - 1)[:, :, None, None].expand(*maps[0].shape[:-1], 2))
         compared = self.compare(torch.cat(maps, dim=-1))
-        shares = sizes.new_tensor(
-            [[(k < len(given)) / len(given) for k in range(most)] for given in examples]
-        )
+        shares = upload([[(k < len(given)) / len(given) for k in range(most)] for given in examples], sizes)
         return torch.cat([(shares[..., None, None, None] * compared).sum(1), compared.amax(1)], dim=-1)
 
     def _reconsider(self, units: list[Tensor], hidden: Tensor) -> Tensor:

@@ -31,7 +31,7 @@ def gaussian_targets(
         [B, 1, H, W] counts per cell.
     """
     x, y, inside = _in_cells(points, shape, stride)
-    spread = torch.as_tensor(sigma, dtype=x.dtype, device=x.device).view(-1, 1, 1) / stride
+    spread = (sigma.to(x).view(-1, 1, 1) if isinstance(sigma, Tensor) else sigma) / stride
 
     def profile(centres: Tensor, cells: int) -> Tensor:
         edges = torch.arange(cells + 1, dtype=x.dtype, device=x.device)

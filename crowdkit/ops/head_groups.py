@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from crowdkit.ops.kernel_products import head_multiple
+from crowdkit.ops.upload import upload
 
 # In pairs of head and cell. A group should stay in the processor's cache, and a crop joins one only
 # while its padding costs less than the calls for a group of its own.
@@ -40,10 +41,10 @@ def group_heads(points: Sequence[Tensor], cells: int) -> Iterator[HeadGroup]:
     all_points = torch.cat(list(points))
     device = all_points.device
     counts = [len(crop) for crop in points]
-    sizes = torch.tensor(counts, device=device)
+    sizes = upload(counts, all_points, torch.int64)
     starts = sizes.cumsum(0) - sizes
     for members in _partition(counts, cells, 1 if device.type == "cpu" else _ACCELERATOR_FACTOR):
-        crops = torch.tensor(members, device=device)
+        crops = upload(members, all_points, torch.int64)
         fullest = counts[members[0]]
         slots = torch.arange(fullest + -fullest % head_multiple(device), device=device)
         present = slots < sizes[crops, None]

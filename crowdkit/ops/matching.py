@@ -12,6 +12,7 @@ from scipy.spatial.distance import cdist
 from torch import Tensor
 
 from crowdkit.ops.neighbours import build_tree
+from crowdkit.ops.upload import upload
 
 Pairs = tuple[np.ndarray, np.ndarray]  # proposal indices and head indices
 
@@ -90,7 +91,7 @@ def match_each_crop(
         strict=True,
     ):
         indices += match(points, confidence, heads) if len(points) and len(heads) else [np.empty(0, int)] * 2
-    uploaded = torch.from_numpy(np.concatenate(indices)).to(proposals.device, torch.int64)
+    uploaded = upload(np.concatenate(indices), proposals, torch.int64)
     pieces = uploaded.split([len(index) for index in indices])
     return list(zip(pieces[::2], pieces[1::2], strict=True))
 

@@ -78,7 +78,7 @@ def balanced_sinkhorn(
 
     `guard` is added to each sum that a step divides by, which caps the potentials at -epsilon log(guard).
     """
-    log_guard = cost.new_tensor(guard).log()
+    log_guard = cost.new_full((), guard).log()
 
     def capped(potential: Tensor) -> Tensor:
         return -epsilon * torch.logaddexp(potential / -epsilon, log_guard)
@@ -99,7 +99,8 @@ def _schedule(diameter: Tensor, epsilon: float, decay: float) -> tuple[Tensor, l
     """The [L, G, 1, 1] epsilons, and for each the [G, 1, 1] weights that its steps give to new values."""
     diameter = diameter.clamp(min=torch.finfo(diameter.dtype).eps).view(-1, 1, 1)
     levels = max(1, math.ceil(math.log(epsilon / diameter.max().item(), decay)))
-    falling = diameter * decay ** torch.arange(levels).to(diameter).view(-1, 1, 1, 1)
+    steps = torch.arange(levels, dtype=diameter.dtype, device=diameter.device)
+    falling = diameter * decay ** steps.view(-1, 1, 1, 1)
     # A crop of smaller diameter has a shorter schedule, and waits for the others with a weight of 0.
     weights = [[weight] for weight in (falling > epsilon).to(diameter) / 2]
     whole, half = torch.ones_like(diameter), torch.full_like(diameter, 0.5)

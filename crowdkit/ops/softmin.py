@@ -44,7 +44,8 @@ class LogSoftmin:
     def reset(self, epsilon: Tensor | float, g: Tensor) -> None:
         """Prepare for calls at `epsilon` (a number or [G, 1, 1]) with head potentials near `g`."""
         # The rise in cost that halves a term.
-        self.unit = torch.as_tensor(epsilon * _LN2, dtype=g.dtype, device=g.device)
+        unit = epsilon * _LN2
+        self.unit = unit.to(g) if isinstance(unit, Tensor) else g.new_full((), unit)
 
     def halve_epsilon(self) -> None:
         self.unit = self.unit / 2
