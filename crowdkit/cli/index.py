@@ -17,7 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--weights", type=Path, metavar="FILE", help="re-identification weights; a gallery keeps its own")
     add("--out", type=Path, metavar="GALLERY", required=True, help="created, or added to")
     add("--prune", action="store_true", help="also forget images whose whole folder is gone or empty")
-    add("--device", metavar="D", help="such as cpu or cuda:1 (default: the best one present)")
+    add("--device", metavar="DEVICE", help="such as cpu or cuda:1 (default: the best one present)")
     add("--json", action="store_true", help="print the totals as one JSON object")
 
 
@@ -26,9 +26,6 @@ def run(args: argparse.Namespace) -> int:
     usual = signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
     try:
         return _index(args)
-    except KeyboardInterrupt:
-        print("Interrupted. Run the same command again to continue.", file=sys.stderr)
-        return 128 + signal.SIGINT
     finally:
         signal.signal(signal.SIGTERM, usual)
 

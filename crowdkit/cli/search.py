@@ -21,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--rerank", action="store_true", help="order by k-reciprocal re-ranking")
     add("--include-stale", action="store_true", help="also list images that have since moved or changed")
     add("--out", type=Path, default="matches", metavar="DIR", help="for contact sheets (default matches)")
-    add("--device", metavar="D", help="such as cpu or cuda:1 (default: the best one present)")
+    add("--device", metavar="DEVICE", help="such as cpu or cuda:1 (default: the best one present)")
     add("--json", action="store_true", help="print one JSON object a line, for each photo")
 
 

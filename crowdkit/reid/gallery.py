@@ -17,7 +17,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from crowdkit.core.loading import restore
+from crowdkit.core.loading import Device, restore
 from crowdkit.core.tensor_files import read_tensor_file, write_tensor_file
 from crowdkit.core.weights import Weights
 from crowdkit.errors import InputError, check_positive
@@ -46,7 +46,7 @@ class Update:
 
     Attributes:
         unavailable: Images that were kept although they cannot be reached, as on an unplugged drive.
-        unreadable: A message per file.
+        unreadable: A message per file or folder.
     """
 
     added: int = 0
@@ -84,7 +84,7 @@ class Gallery:
     Both take a torch `device` to embed on; by default the best one present.
     """
 
-    def __init__(self, weights: Weights, weights_name: str, device: str | None = None) -> None:
+    def __init__(self, weights: Weights, weights_name: str, device: Device = None) -> None:
         if weights.predictor_class.kind != Embedder.kind:
             raise InputError(f"{weights_name} is a counter. A gallery needs re-identification weights.")
         self.weights, self.weights_name, self.device = weights.in_memory(), weights_name, device
@@ -93,11 +93,11 @@ class Gallery:
         self._last_seen: dict[Path, tuple[Stamp | None, dict[str, Stamp]]] = {}  # of each gallery file
 
     @classmethod
-    def new(cls, weights: str | os.PathLike[str], *, device: str | None = None) -> "Gallery":
+    def new(cls, weights: str | os.PathLike[str], *, device: Device = None) -> "Gallery":
         return cls(Weights.open(Path(weights)), str(Path(weights).absolute()), device)
 
     @classmethod
-    def open(cls, path: str | os.PathLike[str], *, device: str | None = None) -> "Gallery":
+    def open(cls, path: str | os.PathLike[str], *, device: Device = None) -> "Gallery":
         file_stamp = _stamp(path)  # first, so that a save in the meantime is noticed
         tensors, description = read_tensor_file(Path(path), "gallery", FORMAT_VERSION)
         listed = json.loads(tensors.pop("gallery/files").numpy().tobytes())
@@ -162,9 +162,9 @@ class Gallery:
         """
         embedder = self.embedder  # first, so that a bad device changes nothing
         root, known = Path(folder).resolve(), self._entries.stamps
-        present = _scan(root)
+        present, problems = _scan(root)
         deleted, unavailable = _absent(known, root, present, prune=prune)
-        if not present and not deleted:
+        if not present and not deleted and not problems:
             advice = f" Use --prune to forget the {len(unavailable)} that were there." if unavailable else ""
             raise InputError(f"There are no images in {root}.{advice}")
         reachable = {
@@ -175,7 +175,7 @@ class Gallery:
             for file, stamp in reachable.items()
             if not stamp or stamp != known.get(file)
         }
-        update = Update(0, len(reachable) - len(pending), len(deleted), len(unavailable))
+        update = Update(0, len(reachable) - len(pending), len(deleted), len(unavailable), problems)
 
         self._entries = self._entries.without(deleted | pending.keys())
         self._scanned[root] = prune
@@ -256,7 +256,7 @@ class Gallery:
         }
         taken = saved._entries.without(theirs.keys() - changed)
         for root, prune in self._scanned.items():
-            taken = taken.without(_absent(taken.stamps, root, _scan(root), prune=prune)[0])
+            taken = taken.without(_absent(taken.stamps, root, _scan(root)[0], prune=prune)[0])
         self._entries = self._entries.without(changed).joined(taken)
 
     def _write(self, path: Path) -> None:
@@ -267,9 +267,11 @@ class Gallery:
         write_tensor_file(path, "gallery", FORMAT_VERSION, tensors, description)
 
 
-def _scan(root: Path) -> dict[str, Stamp | None]:
-    """The images under a folder. A broken link has no stamp."""
-    return {str(path): _stamp(path) for path in find_images(root)}
+def _scan(root: Path) -> tuple[dict[str, Stamp | None], list[str]]:
+    """The images under a folder, and a message per folder that cannot be read. A broken link has no stamp."""
+    errors: list[InputError] = []
+    images = find_images(root, on_error=errors.append)
+    return {str(path): _stamp(path) for path in images}, [str(error) for error in errors]
 
 
 def _absent(

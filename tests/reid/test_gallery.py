@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 import signal
 import sys
@@ -170,6 +171,22 @@ def test_an_unplugged_drive_keeps_its_images_until_they_are_pruned(indexed, caps
     assert index() == [6, 0, 6, 0, 0]
     shutil.rmtree(drive)
     assert index("--prune") == [5, 0, 5, 1, 0]
+
+
+def test_a_folder_that_cannot_be_read_is_named_and_keeps_its_images(indexed, monkeypatch):
+    def scan_all_but_locked(folder, scan=os.scandir):
+        if Path(folder).name == "locked":
+            raise PermissionError(13, "Permission denied")
+        return scan(folder)
+
+    write_person(indexed / "crops/locked/9.png", 9)
+    gallery = Gallery.open("people.gallery")
+    gallery.add("crops")
+    with monkeypatch.context() as patch:
+        patch.setattr("os.scandir", scan_all_but_locked)
+        update = gallery.add("crops")
+    assert (len(gallery), update.unchanged, update.unavailable) == (6, 5, 1)
+    assert update.unreadable == [f"Cannot read the folder {indexed}/crops/locked: Permission denied"]
 
 
 def test_indexing_saves_as_it_goes_and_when_it_is_interrupted(indexed, monkeypatch):
