@@ -8,7 +8,8 @@ from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import maximum_bipartite_matching
 
-from crowdkit.ops.neighbours import as_points, find_pairs_within
+from crowdkit.metrics.close_pairs import close_pairs
+from crowdkit.ops.neighbours import as_points
 
 
 def score_matches(
@@ -39,6 +40,6 @@ def score_matches(
 
 
 def _count_matches(points: np.ndarray, heads: np.ndarray, radius: ArrayLike) -> int:
-    pairs = find_pairs_within(heads, radius, points)
+    pairs = close_pairs(heads, radius, points)
     graph = csr_array((np.ones(len(pairs[0]), dtype=bool), pairs), shape=(len(heads), len(points)))
     return int((maximum_bipartite_matching(graph) >= 0).sum())

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from crowdkit.ops.neighbours import as_points, find_pairs_within, mean_neighbour_distance
+from crowdkit.metrics.close_pairs import close_pairs
+from crowdkit.ops.neighbours import as_points, mean_neighbour_distance
 
 DELTAS = np.arange(1, 11) / 20
 RECALL_LEVELS = np.arange(101) / 100
@@ -55,7 +56,7 @@ def score_nap(
 def _claim_heads(ranked: np.ndarray, heads: np.ndarray) -> np.ndarray:
     """Play out the claims for all deltas in one pass: bit i of result [N] marks a hit at `DELTAS[i]`."""
     spacing = np.maximum(mean_neighbour_distance(heads, alone=LONE_HEAD_SPACING), MIN_SPACING)
-    head, point = find_pairs_within(heads, DELTAS[-1] * spacing, ranked)
+    head, point = close_pairs(heads, DELTAS[-1] * spacing, ranked)
     distance = np.linalg.norm(ranked[point] - heads[head], axis=1) / spacing[head]
     close_enough = (1 << len(DELTAS)) - (1 << np.searchsorted(DELTAS, distance, side="right"))
 
