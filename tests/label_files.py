@@ -3,10 +3,11 @@
 A scene maps an image's name to its shapes: (label, x, y) is a point, (label, x1, y1, x2, y2) a box.
 """
 
+import csv
 import json
 import zlib
 
-from PIL import Image
+from PIL import ExifTags, Image
 
 WIDTH, HEIGHT = 80, 50
 
@@ -112,8 +113,47 @@ def as_p2pnet(folder, scene, listing="train.list"):
     return write_text(folder / listing, "".join(f"{name} {name}.txt\n\n" for name in scene))
 
 
-WITH_BOXES = [as_cvat, as_labelme, as_label_studio, as_coco]
+def via_region(label, x, y, *corner):
+    shape = {"name": "point", "cx": x, "cy": y}
+    if corner:
+        shape = {"name": "rect", "x": x, "y": y, "width": corner[0] - x, "height": corner[1] - y}
+    return {"shape_attributes": shape, "region_attributes": {"animal": label}}
+
+
+def as_via(folder, scene):
+    entries = {
+        f"{name}884": {"filename": name, "regions": [via_region(*s) for s in shapes], "file_attributes": {}}
+        for name, shapes in scene.items()
+    }
+    return write_json(folder / "via_project.json", {"_via_settings": {}, "_via_img_metadata": entries})
+
+
+def as_via_table(folder, scene):
+    header = (
+        "filename,file_size,file_attributes,region_count,region_id,region_shape_attributes,region_attributes"
+    )
+    with (folder / "via.csv").open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file)
+        writer.writerow(header.split(","))
+        for name, shapes in scene.items():
+            for number, region in enumerate([via_region(*s).values() for s in shapes] or [({}, {})]):
+                writer.writerow([name, 884, "{}", len(shapes), number, *map(json.dumps, region)])
+    return folder / "via.csv"
+
+
+WITH_BOXES = [as_cvat, as_labelme, as_label_studio, as_coco, as_via, as_via_table]
 WRITERS = [*WITH_BOXES, as_csv, as_p2pnet]
+
+
+def counts(records):
+    return {record.path.name: len(record.points) for record in records}
+
+
+def exif(orientation):
+    tags = Image.Exif()
+    tags[ExifTags.Base.Orientation] = orientation
+    return tags
+
 
 COCO_IDS = [n for n in range(1, 91) if n not in {12, 26, 29, 30, 45, 66, 68, 69, 71, 83}]
 

@@ -8,6 +8,7 @@ reader:
   root: ${..root}
   label: "" # the label to count, or several joined by +; needed if the points have more than one
   images: "" # the folder of images, if they are not with the labels
-  format: "" # cvat, labelme, label_studio, coco, csv or p2pnet; needed if a folder holds several
-  box_centres: false # true: every object has a box instead of a point
+  format: "" # such as cvat, csv or yolo; needed if a folder holds several
+  box_centres: false # true: objects have a box instead of a point
   keep_empty: false # true: listed images without shapes are empty, not unlabelled
+  checked: false # true: predictions that were not corrected have been looked at, and are right

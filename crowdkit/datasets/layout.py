@@ -23,5 +23,6 @@ def missing_dataset(name: str, root: Path, *, layout: str, source: str) -> Input
         f"{name} was not found in {root.absolute()}\n"
         f"Expected there: {layout}\n"
         f"Its authors publish it at {source}\n"
-        "Set CROWDKIT_DATA to the folder that holds your datasets, or data.root= to this dataset's folder."
+        "Set CROWDKIT_DATA to the folder that holds your datasets, or data.root= to this dataset's folder. "
+        "For labels of your own, use data=points or data=identities."
     )

@@ -30,7 +30,7 @@ def read_nwpu(root: str | Path) -> Splits:
         return images_at_hand(_read_ids(root / f"{split}.txt"), images, root / f"{split}.txt")
 
     train, val = (
-        labelled_records(listed(split), lambda image: labels / f"{image.stem}{suffix}")
+        labelled_records(listed(split), lambda image: labels / f"{image.stem}{suffix}", on_stored_pixels=True)
         for split in ("train", "val")
     )
     test = [Record(image) for image in listed("test")]

@@ -5,7 +5,9 @@ from functools import partial
 from pathlib import Path
 
 from crowdkit.datasets import coco, fsc147, identities, market1501, nwpu, shanghaitech, ucf
+from crowdkit.datasets.labels.folder_names import is_generic
 from crowdkit.datasets.labels.formats import find_label_files
+from crowdkit.datasets.labels.subsets import split_named
 from crowdkit.datasets.layout import find_folder
 from crowdkit.io.images import find_images, list_images
 from crowdkit.io.tables import find_header, read_lines
@@ -48,7 +50,18 @@ def _benchmarks(root: Path) -> Readers:
 
 def _people(root: Path) -> Readers:
     """Folders of images, with no label files anywhere, are a folder per person."""
-    if list_images(root) or find_label_files(root):
+    if list_images(root):
         return {}
-    people = {image.relative_to(root).parts[0] for image in find_images(root)}
+    images = find_images(root)
+    stems = {image.stem for image in images}
+    if any(path.suffix != ".txt" or path.stem in stems for path in find_label_files(root)):
+        return {}
+    people = {_person(image.relative_to(root)) for image in images} - {""}
     return {"identities": partial(identities.read_identities, root)} if len(people) > 1 else {}
+
+
+def _person(image: Path) -> str:
+    """The first folder that does not name a split, unless it is called something like `images`."""
+    folders = (name for name in image.parent.parts if not split_named(name))
+    name = next((name for name in folders if name.lower() not in ("query", "gallery")), "")
+    return "" if is_generic(name) else name

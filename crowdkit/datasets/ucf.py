@@ -43,4 +43,6 @@ def read_ucf50(root: str | Path, fold: int) -> Splits:
 
 
 def _read_folder(folder: Path | None) -> list[Record]:
-    return labelled_records(images_in(folder), lambda image: image.with_name(f"{image.stem}_ann.mat"))
+    return labelled_records(
+        images_in(folder), lambda image: image.with_name(f"{image.stem}_ann.mat"), on_stored_pixels=True
+    )

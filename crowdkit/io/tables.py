@@ -4,9 +4,9 @@ import csv
 import io
 import math
 import re
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from itertools import islice, product
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import chain, product, zip_longest
 from pathlib import Path
 
 import numpy as np
@@ -17,9 +17,22 @@ from crowdkit.io.files import replacing
 SEPARATORS = ",;\t|"
 MAX_HEADER_LINE = 50
 
+# Other names that people and tools give a column. Where a file has several, the first is read.
+SYNONYMS = {
+    "image": "images image_path imagepath img_path file_path filepath filename file_name image_name "
+    "imagename image_file image_filename img_name img file path photo image_id",
+    "x": "x_px cx center_x centre_x x_center x_centre",
+    "y": "y_px cy center_y centre_y y_center y_centre",
+    "label": "class category labels classes categories label_name class_name category_name species "
+    "label_id class_id category_id cls type kind",
+    "split": "subset",
+}
+
 # A spreadsheet would evaluate such text. Matching apostrophes too makes adding one reversible.
 _FORMULA = re.compile(r"['\s]*[=+\-@]")
 _MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
+
+Row = tuple[int, list[str]]  # the line on which it begins, and its cells
 
 
 def write_csv(path: Path | str, rows: Iterable[Mapping[str, object]]) -> None:
@@ -29,10 +42,14 @@ def write_csv(path: Path | str, rows: Iterable[Mapping[str, object]]) -> None:
     """
     rows = list(rows)
     columns = list(dict.fromkeys(key for row in rows for key in row))
+    cells = ([as_text(row.get(column)) for column in columns] for row in rows)
+    write_cells(path, chain([map(as_text, columns)], cells))
+
+
+def write_cells(path: Path | str, rows: Iterable[Iterable[object]]) -> None:
+    """Write rows just as they are. Text from users must have been through `as_text`."""
     text = io.StringIO()
-    writer = csv.writer(text)
-    writer.writerow(map(as_text, columns))
-    writer.writerows([as_text(row.get(column)) for column in columns] for row in rows)
+    csv.writer(text).writerows(rows)
     with replacing(Path(path)) as file:
         file.write(text.getvalue().encode(errors="backslashreplace"))  # a file name need not be UTF-8
 
@@ -52,7 +69,9 @@ def read_lines(path: Path) -> list[str]:
         with path.open(encoding="utf-8-sig") as file:
             return file.readlines()
     except UnicodeDecodeError:
-        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8 ('CSV UTF-8' in Excel).") from None
+        raise InputError(
+            f"{path} is not UTF-8 text. Save it as UTF-8, in a text editor or as 'CSV UTF-8' in Excel."
+        ) from None
 
 
 def line_error(path: Path, line: int, problem: str) -> InputError:
@@ -61,11 +80,21 @@ def line_error(path: Path, line: int, problem: str) -> InputError:
 
 @dataclass(frozen=True)
 class Table:
-    """The cells of a file by lower-case column name, and the line on which each row begins."""
+    """The cells of a file.
+
+    Attributes:
+        columns: Those that were asked for, by the name that was asked for.
+        lines: The line on which each row begins.
+        other_columns: The rest, by lower-case name.
+        repeated_headers: The lines on which the header comes again.
+    """
 
     path: Path
     columns: dict[str, list[str]]
     lines: list[int]
+    separator: str = ","
+    other_columns: dict[str, list[str]] = field(default_factory=dict)
+    repeated_headers: list[int] = field(default_factory=list)
 
     def numbers(self, *columns: str) -> np.ndarray:
         """Parse columns as finite float64 [rows, columns], with NaN for an empty cell.
@@ -73,22 +102,31 @@ class Table:
         A comma is a decimal mark if some cell can be read in no other way, as 12,5 can and 1,234 cannot.
         """
         cells = [cell for column in columns for cell in self.columns[column]]
-        decimal_comma = any("," in cell and not _MAYBE_THOUSANDS.fullmatch(cell) for cell in cells)
-        other_mark = "." if decimal_comma else ","
-        values = []
-        for cell, (column, line) in zip(cells, product(columns, self.lines), strict=True):
-            if other_mark in cell and _MAYBE_THOUSANDS.fullmatch(cell):
-                problem = f"{column} is {cell!r}, which could be {cell[:-4]}{cell[-3:]} or a decimal."
-                raise line_error(
-                    self.path, line, f"{problem} Use decimal points and no thousands separators."
-                )
-            value = parse_number(cell.replace(",", "."))
-            if cell and not math.isfinite(value):
-                raise line_error(
-                    self.path, line, f"{column} is {cell!r}, not a plain finite number like 1234.5."
-                )
-            values.append(value)
-        return np.reshape(values, (len(columns), -1)).T
+        with_comma = [cell for cell in cells if "," in cell]
+        decimal_comma = not all(map(_MAYBE_THOUSANDS.fullmatch, with_comma))
+        doubtful = [] if decimal_comma else with_comma
+        if decimal_comma or self._dots_may_group_digits(cells):
+            doubtful += [cell for cell in cells if "." in cell and _MAYBE_THOUSANDS.fullmatch(cell)]
+
+        def refusal(place: int, problem: str) -> InputError:
+            column, row = divmod(place, len(self.lines))
+            return line_error(self.path, self.lines[row], f"{columns[column]} is {cells[place]!r}, {problem}")
+
+        if doubtful:
+            whole = re.sub("[.,]", "", doubtful[0])
+            advice = "Use decimal points and no thousands separators."
+            raise refusal(cells.index(doubtful[0]), f"which could be {whole} or a decimal. {advice}")
+        values = np.array([parse_number(cell.replace(",", ".")) for cell in cells])
+        for place in np.flatnonzero(~np.isfinite(values)).tolist():
+            if cells[place]:
+                raise refusal(place, "not a plain finite number like 1234.5.")
+        return values.reshape(len(columns), -1).T
+
+    def _dots_may_group_digits(self, cells: list[str]) -> bool:
+        """Whether every number with a dot could be some thousands of pixels, as 1.430 could and 1.43 not."""
+        # Where commas separate the cells, a dot is seldom anything but a decimal point.
+        grouped = re.compile(r"[1-9]\.\d{3}" if self.separator == "," else r"[1-9]\d?\.\d{3}")
+        return all(grouped.fullmatch(cell) for cell in cells if "." in cell)
 
 
 def parse_number(text: str) -> float:
@@ -99,19 +137,53 @@ def parse_number(text: str) -> float:
         return math.nan
 
 
+def column_name(cell: str) -> str:
+    """One spelling for `Image Path`, `image-path` and `#image_path`, or for `X (px)` and `x_px`."""
+    return re.sub(r"[\s\-_()\[\]#\"]+", "_", cell.lower()).strip("_")
+
+
+def find_column(header: Sequence[str], name: str) -> int | None:
+    """The place of a column, under its name or a synonym, in a header of `column_name`s."""
+    names = [name, *SYNONYMS.get(name, "").split()]
+    return next((header.index(synonym) for synonym in names if synonym in header), None)
+
+
 def find_header(lines: Sequence[str], required: Sequence[str]) -> tuple[int, str] | None:
     """Find the index of the first line that names the required columns, and the separator that it uses."""
-    for index, line in enumerate(islice(lines, MAX_HEADER_LINE)):
-        for separator in SEPARATORS:
-            if {*required} <= {cell.strip().strip('"').strip().lower() for cell in line.split(separator)}:
-                return index, separator
-    return None
+    return next((place for place, missing in _header_candidates(lines, required) if not missing), None)
 
 
-def read_table(path: Path | str, required: Sequence[str], optional: Sequence[str] = ()) -> Table:
+def _header_candidates(
+    lines: Sequence[str], required: Sequence[str]
+) -> Iterator[tuple[tuple[int, str], list[str]]]:
+    """Each of the first lines with each separator, and the columns that it would lack as the header."""
+    for (index, line), separator in product(enumerate(lines[:MAX_HEADER_LINE]), SEPARATORS):
+        header = [column_name(cell) for cell in line.split(separator)]
+        yield (index, separator), [name for name in required if find_column(header, name) is None]
+
+
+def _no_header(path: Path, lines: list[str], required: Sequence[str]) -> InputError:
+    candidates = _header_candidates(lines or [""], required)
+    (index, _), missing = min(candidates, key=lambda candidate: len(candidate[1]))
+    shown = "".join(lines[index : index + 1]).strip()[:80]
+    if len(missing) < len(required):
+        return line_error(path, index + 1, f"the header {shown!r} has no column {' or '.join(missing)}.")
+    return InputError(
+        f"{path} has no header row with the columns {', '.join(required)} (separated by commas, "
+        f"semicolons or tabs). It begins {shown!r}."
+    )
+
+
+def read_table(
+    path: Path | str, required: Sequence[str], optional: Sequence[str] = (), omissible: Sequence[str] = ()
+) -> Table:
     """Read the named columns, in any order and letter case, with any of the usual separators.
 
-    Lines above the header, empty rows, repeated headers, other columns and spaces around cells are ignored.
+    Lines above the header, empty rows, repeated headers and spaces around cells are ignored.
+
+    Args:
+        optional: Columns that the file may lack.
+        omissible: Columns that the file may lack, and that a row may end before.
 
     Raises:
         InputError: There is no such header, or a row does not fit it.
@@ -119,32 +191,56 @@ def read_table(path: Path | str, required: Sequence[str], optional: Sequence[str
     path = Path(path)
     lines = read_lines(path)
     if (found := find_header(lines, required)) is None:
-        raise InputError(
-            f"{path} has no header row with the columns {', '.join(required)} (separated by commas, "
-            f"semicolons or tabs). It begins {''.join(lines[:1]).strip()[:60]!r}."
-        )
-    (header_line, header), *rows = _split_rows(path, lines, *found)
-    header = [name.lower() for name in header]
-    places = {name: header.index(name) for name in [*required, *optional] if name in header}
-    if repeated := [name for name in places if header.count(name) > 1]:
+        raise _no_header(path, lines, required)
+    start, separator = found
+    (header_line, header_cells), *rows = _split_rows(path, lines, start, separator)
+    header = [column_name(cell) for cell in header_cells]
+    places = {
+        name: place
+        for name in [*required, *optional, *omissible]
+        if (place := find_column(header, name)) is not None
+    }
+    if missing := [name for name in required if name not in places]:
+        raise line_error(path, header_line, f"there is no column {missing[0]}. Check the quotation marks.")
+    if repeated := [header[place] for place in places.values() if header.count(header[place]) > 1]:
         raise line_error(path, header_line, f"two columns are named {repeated[0]}. Rename one.")
 
-    rows = [(line, cells) for line, cells in rows if [cell.lower() for cell in cells] != header]
-    last_needed = max(places.values())
+    last = header_cells[-1].lower()  # comparing one cell first is quicker
+    repeats = {
+        line for line, cells in rows if last in (cells[-1].lower(), "") and _is_header(cells, header_cells)
+    }
+    rows = [(line, cells) for line, cells in rows if line not in repeats]
+    needed = 1 + max(place for name, place in places.items() if name not in omissible)
+    cells = _by_column(path, rows, needed, len(header))
+    columns = {name: cells[place] for name, place in places.items()}
+    others = {name: cells[place] for place, name in enumerate(header) if place not in places.values()}
+    return Table(path, columns, [line for line, _ in rows], separator, others, sorted(repeats))
+
+
+def headless_table(path: Path, lines: list[str], separator: str, columns: Sequence[str]) -> Table:
+    """The table of a file whose format fixes the columns."""
+    rows = _split_rows(path, lines, 0, separator)
+    cells = _by_column(path, rows, len(columns), len(columns))
+    return Table(path, dict(zip(columns, cells, strict=True)), [line for line, _ in rows], separator)
+
+
+def _is_header(cells: list[str], header: list[str]) -> bool:
+    """Files that are joined end to end keep their byte-order marks."""
+    return all(a.strip('\ufeff"').lower() == b.lower() for a, b in zip_longest(cells, header, fillvalue=""))
+
+
+def _by_column(path: Path, rows: list[Row], needed: int, width: int) -> list[list[str]]:
     for line, cells in rows:
-        if len(cells) <= last_needed or any(cells[len(header) :]):
-            cause = (
-                "Is the line cut short?"
-                if len(cells) < len(header)
-                else "Quote cells that hold the separator."
-            )
-            raise line_error(path, line, f"{len(cells)} cells under a header of {len(header)}. {cause}")
-    columns = {name: [_unprotect(cells[place]) for _, cells in rows] for name, place in places.items()}
-    return Table(path, columns, [line for line, _ in rows])
+        if len(cells) < needed or any(cells[width:]):
+            cause = "Is the line cut short?" if len(cells) < width else "Quote cells that hold the separator."
+            raise line_error(path, line, f"{len(cells)} cells in a table of {width} columns. {cause}")
+    # The blank first row gives every column a cell, even where all the rows end before it.
+    columns = list(zip_longest([""] * width, *(cells for _, cells in rows), fillvalue=""))[:width]
+    return [[_unprotect(cell) if "'" in cell else cell for cell in column[1:]] for column in columns]
 
 
-def _split_rows(path: Path, lines: list[str], start: int, separator: str) -> list[tuple[int, list[str]]]:
-    """List the non-empty rows from `lines[start]` on, each with its line number."""
+def _split_rows(path: Path, lines: list[str], start: int, separator: str) -> list[Row]:
+    """List the non-empty rows from `lines[start]` on."""
     reader = csv.reader(lines[start:], delimiter=separator, skipinitialspace=True, strict=True)
     rows, line = [], start + 1
     try:

@@ -1,3 +1,4 @@
+import json
 import re
 import shutil
 import subprocess
@@ -24,7 +25,7 @@ def test_every_problem_is_listed(tmp_path, capsys):
     scene = {
         "train/sound.jpg": [POINT] * 4,
         "train/slip.jpg": [POINT, ("egg", 85, 3)],
-        "train/swapped.jpg": [("egg", 12, 70)] * 3,
+        "train/swapped.jpg": [("egg", 12, 70)] * 3 + [("egg", 1, y) for y in (5, 6, 7)],
         "test/damaged.jpg": [POINT],
     }
     for name in scene:
@@ -37,10 +38,10 @@ def test_every_problem_is_listed(tmp_path, capsys):
     assert re.findall(r"Fault: .* image (gone\d)", out) == [f"gone{n}" for n in range(5)]
     assert re.search(r"Fault: Cannot read the image .*damaged", out)
     assert "slip.jpg: 1 of 2 points lie outside its 80x50 pixels.\n" in out
-    assert "swapped.jpg: 3 of 3 points lie outside its 80x50 pixels. x and y seem swapped." in out
+    assert "swapped.jpg: 3 of 6 points lie outside its 80x50 pixels. x and y seem swapped." in out
     assert re.search(r"sound.jpg \(train\) is the same file as .*copy.jpg \(test\)", out)
     assert "\nimages 3 1\n" in out
-    assert "\npoints 9 0\ncount: min, median, max 2, 3, 4 0, 0, 0\nempty images 0 1\n" in out
+    assert "\npoints 12 0\ncount: min, median, max 2, 4, 6 0, 0, 0\nempty images 0 1\n" in out
 
 
 def test_samples_show_the_labels_and_overwrite_nothing(tmp_path, capsys):
@@ -103,9 +104,53 @@ def test_all_missing_files_of_a_benchmark_are_named(tmp_path, capsys):
     assert set(re.findall(r"(\d{4})(?:\.json\n|, which is missing)", out)) == {"0002", "0003", "0004", "0005"}
 
 
+@pytest.mark.slow
 def test_it_starts_without_torch_or_hydra(tmp_path):
     write_image(tmp_path / "a.jpg")
     arguments = ["inspect", str(as_csv(tmp_path, {"a.jpg": [POINT]})), "--out", str(tmp_path)]
     check = "assert not {'torch', 'hydra'} & set(sys.modules)"
     script = f"import sys; from crowdkit.cli import main; assert main({arguments}) == 0; {check}"
     subprocess.run([sys.executable, "-c", script], check=True, capture_output=True)
+
+
+def test_json_gives_totals_over_all_splits(tmp_path, capsys):
+    scene = {"train/a.jpg": [POINT, ("egg", 85, 3)], "val/b.jpg": [POINT]}
+    for name in scene:
+        write_image(tmp_path / name)
+    as_csv(tmp_path, scene | {"gone.jpg": [POINT]})
+    status, out = inspect(capsys, tmp_path, "--json")
+    found = json.loads(out)
+    assert [status, *(found[key] for key in ("images", "points", "faults", "warnings"))] == [1, 2, 3, 1, 1]
+    assert found["datasets"]["points"]["splits"]["val"] == {"images": 1, "points": 1}
+
+
+def test_split_folders_are_not_people_but_may_hold_some(tmp_path, capsys):
+    for name in ("plain/train/a.jpg", "plain/val/b.jpg", "deep/train/images/a.jpg", "deep/val/masks/a.png"):
+        write_image(tmp_path / name)
+    assert inspect(capsys, tmp_path / "plain")[0] == inspect(capsys, tmp_path / "deep")[0] == 2
+    for name in ("train/ann/1.jpg", "train/ann/2.jpg", "train/bob/1.jpg"):
+        write_image(tmp_path / "crops" / name)
+    write_text(tmp_path / "crops/README.txt", "Our crops")
+    found = json.loads(inspect(capsys, tmp_path / "crops", "--json")[1])
+    assert (found["images"], found["people"]) == (3, 2)
+
+
+@pytest.mark.parametrize("of_people", [False, True])
+def test_look_alikes_across_splits_are_reported(tmp_path, capsys, of_people):
+    names = ["train/ann/a.jpg", "test/bob/b.jpg", "train/ann/c.jpg"]
+    for name, seed, quality in zip(names, (0, 0, 1), (95, 60, 95), strict=True):
+        colours = np.random.default_rng(seed).integers(0, 255, (5, 8, 3), np.uint8)
+        Image.fromarray(colours).resize((160, 100)).save(write_image(tmp_path / name), quality=quality)
+    if not of_people:
+        as_csv(tmp_path, {name: [POINT] for name in names})
+    (found,) = json.loads(inspect(capsys, tmp_path, "--json")[1])["datasets"].values()
+    assert found["look_alikes"] == [[str(tmp_path / name) for name in names[:2]]]
+    assert re.search(r"look alike, such as .*a.jpg \(train\) and .*b.jpg \(test\)", found["warnings"][0])
+
+
+def test_links_that_point_at_themselves_are_no_crash(tmp_path, capsys):
+    write_image(tmp_path / "a.jpg")
+    as_csv(tmp_path, {"a.jpg": [POINT]})
+    for name in ("loop", "loop.jpg", "loop.csv"):
+        (tmp_path / name).symlink_to(name)
+    assert json.loads(inspect(capsys, tmp_path, "--json")[1])["points"] == 1

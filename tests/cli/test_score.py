@@ -61,7 +61,18 @@ def test_the_table(score):
             NWPU_TRUTH,
             "found.txt, line 6: '0031.jpg' and '31.png' could both be",
         ),
-        (CSV_PREDICTIONS + "32,1,1,\n", NWPU_TRUTH, "image '32' has a point without a score"),
+        ("image,x,y\ncam2/1.jpg,5,5\n", "image,x,y\ncam1/1.jpg,5,5\n", "is in another folder than"),
+        (CSV_PREDICTIONS, CSV_TRUTH * 2, "line 6: this row repeats line 2"),
+        (CSV_PREDICTIONS, CSV_TRUTH + CSV_TRUTH.split("\n", 1)[1], "repeated for val"),
+        ("image,x,y\na,5,5\n", "image,x,y,rater\na,5,5,1\na,6,6,2\n", "the column rater divides"),
+        ("image,x,y\na,5,5\n", "image,x,y,labels\na,5,5,1\na,60,6,2\n", "several labels: '1', '2'"),
+        ("image,x,y\na,0.2,0.7\n", "image,x,y\na,400,700\n", "from 0 to 1"),
+        ("image,x,y\na,400,700\n", "image;x;y\na;1.430;700\n", "could be 1430"),
+        (
+            "image,x,y\n" + "".join(f"a,{10 * n},50\n" for n in range(1, 9)),
+            "image,x,y\n" + "".join(f"a,{200 * n},750\n" for n in range(1, 9)),
+            "not percentages",
+        ),
         ("", NWPU_TRUTH, "found.txt lists no images"),
     ],
 )
@@ -76,6 +87,29 @@ def test_a_missing_file_is_named(tmp_path, capsys):
     assert "absent.csv: No such file" in capsys.readouterr().err
 
 
+def test_one_class_of_several(score):
+    truth = "filename,x,y,class\na,5,5,hen\na,60,6,egg\nb,9,9,hen\n"
+    scores = json.loads(score("image,x,y\na,60,7\nb,,\n", truth, "--json", "--label", "egg")[1])
+    assert (scores["mae"], scores["f1_4px"]) == (0, 1)
+
+
+@pytest.mark.parametrize("added", ["0031.jpg,0,1,", "0031.jpg,0,1"])
+def test_a_point_added_by_hand_needs_no_score(score, added):
+    corrected = CSV_PREDICTIONS + added
+    scores = json.loads(score(corrected, CSV_TRUTH, "--json")[1])
+    assert (scores["mae"], "nap" in scores) == (1, False)
+    assert json.loads(score(CSV_TRUTH, corrected, "--json")[1])["bias"] == -1
+
+
+def test_coincident_points_past_the_limit_are_refused(score):
+    heap = "image,x,y\n" + "a,5,5\n" * 4000
+    status, _, err = score(heap, heap)
+    assert status == 2
+    assert "4,000 points lie on the one at (5, 5)" in err
+    assert json.loads(score(heap, "image,x,y\na,5,5\n", "--json")[1])["true_positives_4px"] == 1
+
+
+@pytest.mark.slow
 def test_help_needs_no_numpy_and_scoring_no_torch(tmp_path):
     (tmp_path / "p.csv").write_text(CSV_PREDICTIONS)
     code = (

@@ -4,9 +4,14 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
+from scipy.io import savemat
 
 from crowdkit.datasets import nwpu, shanghaitech, ucf
+from crowdkit.datasets.stored_pixels import to_stored
 from crowdkit.errors import InputError
+from crowdkit.io.images import read_image
+from tests.label_files import exif, write_image, write_json
 from tests.miniatures import write_nwpu, write_shanghaitech, write_shanghaitech_labels, write_ucf
 
 
@@ -98,3 +103,25 @@ def test_real_part_a():
     splits = shanghaitech.read_shanghaitech(Path(os.environ["CROWDKIT_DATA"]) / "ShanghaiTech", "A")
     assert (len(splits.train), len(splits.test)) == (300, 182)
     assert sum(len(record.points) for record in splits.train) == 162_413
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+@pytest.mark.parametrize("benchmark", ["qnrf", "nwpu"])
+def test_labels_on_the_stored_pixels_turn_with_the_photo(tmp_path, benchmark, orientation):
+    pixels, head = np.zeros((48, 80, 3), np.uint8), [[68.0, 12.0]]
+    pixels[8:16, 64:72] = 255
+    photo = write_image(tmp_path / ("Train/img_0001.jpg" if benchmark == "qnrf" else "images/0001.jpg"))
+    Image.fromarray(pixels).save(photo, exif=exif(orientation))
+    savemat(photo.with_name("img_0001_ann.mat"), {"annPoints": head})
+    write_json(tmp_path / "jsons/0001.json", {"points": head})
+    (tmp_path / "train.txt").write_text("0001 1 0\n")
+    (record,) = (ucf.read_qnrf if benchmark == "qnrf" else nwpu.read_nwpu)(tmp_path).train
+    rows, columns = np.nonzero(read_image(photo)[..., 0] > 128)
+    assert record.points.tolist() == [[columns.mean() + 0.5, rows.mean() + 0.5]]
+    assert to_stored(record.points, photo).tolist() == head
+
+
+def test_labels_that_fit_only_the_displayed_photo_stay(tmp_path):
+    write_image(tmp_path / "Train/img_0001.jpg", (80, 50), exif=exif(6))
+    savemat(tmp_path / "Train/img_0001_ann.mat", {"annPoints": [[10.0, 70.0]]})
+    assert ucf.read_qnrf(tmp_path).train[0].points.tolist() == [[10, 70]]

@@ -2,7 +2,6 @@ import json
 
 import numpy as np
 import pytest
-from PIL import ExifTags, Image
 
 from crowdkit.datasets.points import read_points as read
 from crowdkit.errors import InputError
@@ -18,7 +17,11 @@ from tests.label_files import (
     as_label_studio,
     as_labelme,
     as_p2pnet,
+    as_via,
+    as_via_table,
+    counts,
     cvat_image,
+    exif,
     studio_result,
     studio_task,
     write_cvat_images,
@@ -36,10 +39,6 @@ def root(tmp_path):
     for name in ("a.jpg", "b.jpg"):
         write_image(tmp_path / "images" / name)
     return tmp_path
-
-
-def counts(records):
-    return {record.path.name: len(record.points) for record in records}
 
 
 @pytest.mark.parametrize("write", WRITERS)
@@ -97,7 +96,7 @@ def test_an_exemplar_without_points_is_not_an_empty_image(root, write):
 @pytest.mark.parametrize("write", WRITERS)
 def test_no_shapes_means_empty_only_where_the_format_tells(root, write, caplog):
     write(root, SCENE | {"b.jpg": []})
-    unsure = write in (as_cvat, as_coco)
+    unsure = write in (as_cvat, as_coco, as_via, as_via_table)
     assert ("b.jpg" not in counts(read(root).train)) == unsure == ("keep_empty" in caplog.text)
     assert counts(read(root, keep_empty=True).train) == {"a.jpg": 2, "b.jpg": 0}
 
@@ -213,7 +212,7 @@ def test_the_output_of_count(root):
     write_points(out / "a.points.csv", {"a.jpg": (np.array([[3.0, 4.0]]), np.array([0.9]))})
     write_points(out / "test.points.csv", {"test.jpg": (np.empty((0, 2)), None)})
     write_image(root / "images/test.jpg")
-    assert counts(read(out, images=root / "images").train) == {"a.jpg": 1, "test.jpg": 0}
+    assert counts(read(out, images=root / "images", checked=True).train) == {"a.jpg": 1, "test.jpg": 0}
 
 
 def test_a_folder_of_two_formats_names_both(root):
@@ -246,9 +245,7 @@ def test_stated_splits_are_kept(tmp_path, stated_by):
 
 
 def test_labels_refer_to_the_image_as_displayed(tmp_path):
-    exif = Image.Exif()
-    exif[ExifTags.Base.Orientation] = 6
-    write_image(tmp_path / "a.jpg", (HEIGHT, WIDTH), exif=exif)
+    write_image(tmp_path / "a.jpg", (HEIGHT, WIDTH), exif=exif(6))
     assert read(as_cvat(tmp_path, {"a.jpg": [POINT]})).train[0].points.tolist() == [[70, 12.5]]
     with pytest.raises(InputError, match="EXIF"):
         read(write_cvat_images(tmp_path, cvat_image("a.jpg", [("egg", 5, 5)], size=(HEIGHT, WIDTH))))
@@ -271,7 +268,7 @@ def test_labels_of_a_resized_copy_are_scaled_and_those_of_a_crop_refused(tmp_pat
         ("p.csv", "image,x,y\n" + "a.jpg,5,70\n" * 3, "x and y seem swapped"),
         ("p.csv", "image,x,y\na.jpg,0.5,0.25\n", "pixels"),
         ("p.csv", "image,x,y,width,height\na.jpg,5,5,9,9\n", "corners of boxes"),
-        ("p.csv", "file,x,y\na.jpg,5,5\n", "header image,x,y"),
+        ("p.csv", "shot,x,y\na.jpg,5,5\n", "line 1: the header 'shot,x,y' has no column image"),
         ("p.json", '{"shapes": [{"label": "eg', "as LabelMe JSON"),
         ("p.json", '[{"image": "a.jpg", "kp": [{"original_width": 80}]}]', "JSON-MIN"),
         ("p.xml", "<annotations><track/></annotations>", "video tracks"),

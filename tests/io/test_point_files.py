@@ -41,3 +41,14 @@ def test_gaps_are_located(tmp_path, row, column):
     (tmp_path / "p.csv").write_text(f"image,x,y\na,1,2\n{row}\n")
     with pytest.raises(InputError, match=f"p.csv, line 3: {column} is empty"):
         read_points(tmp_path / "p.csv")
+
+
+def test_an_empty_prediction_keeps_its_score_column(tmp_path):
+    write_points(tmp_path / "p.csv", {"a": (np.empty((0, 2)), np.empty(0))})
+    assert (tmp_path / "p.csv").read_text().startswith("image,x,y,score,")
+    assert read_points(tmp_path / "p.csv")["a"].scores.shape == (0,)
+
+
+def test_files_of_different_images_can_be_joined(tmp_path):
+    (tmp_path / "p.csv").write_text("\ufeffimage,x,y\na,1,2\n\ufeffimage,x,y\nb,1,2\n", encoding="utf-8")
+    assert list(read_points(tmp_path / "p.csv")) == ["a", "b"]

@@ -35,6 +35,7 @@ def read_numbers(tmp_path, content):
         'x,y\n"1,5","2,125"\n',
         "x\ty\n1.5\t2.125",
         'Gate 3, Monday\n\n Y , note, "X"\n,,\n2.125 , "a, b", 1.5\n\n',
+        "X (px),center y\n1.5,2.125\n",
         "sep=;\nx;y;\nx;y;\n1.5;2.125;\n",
     ],
 )
@@ -52,6 +53,9 @@ def test_as_people_save_it(tmp_path, content):
         ("x,y\n1,2\n3,nan\n", "line 3: y is 'nan'"),
         ('x,y\n"1,234",2\n', "line 2: x is '1,234', which could be 1234"),
         ("x;y\n1.234;2,5\n", "line 2: x is '1.234', which could be 1234"),
+        ("x;y\n412;96\n1.430;1.101\n", "line 3: x is '1.430', which could be 1430"),
+        ("x,y\n412,1.101\n", "line 2: y is '1.101', which could be 1101"),
+        ("title\nx,why\n1,2\n", "line 2: the header 'x,why' has no column y"),
         ('x,y,note\n1,2,"tall\n3,4,\n', "line 2: .*quotation"),
         ("x,y\n".encode("utf-16"), "not UTF-8"),
     ],
@@ -59,3 +63,7 @@ def test_as_people_save_it(tmp_path, content):
 def test_problems_are_located(tmp_path, content, message):
     with pytest.raises(InputError, match=f"table.csv.*{message}"):
         read_numbers(tmp_path, content)
+
+
+def test_three_decimals_are_not_thousands(tmp_path):
+    assert read_numbers(tmp_path, "x;y\n412.500;1.250\n") == [[412.5, 1.25]]

@@ -1,1 +1,1 @@
-"""One module per label format: `recognises(path)`, and `read(path)`, which returns `ImageLabels`."""
+"""One module per label format, which reads its files into `ImageLabels`, and the rules that they share."""

@@ -8,15 +8,13 @@ from typing import Any
 import numpy as np
 
 from crowdkit.datasets.faults import parsing
-from crowdkit.datasets.labels.shapes import ImageLabels, label_name
+from crowdkit.datasets.labels.shapes import ImageLabels, label_name, stated_size
 
+SUFFIXES = (".json",)
 _OUTLINE = re.compile(rb'"segmentation"\s*:\s*\[[^"}]*\]')
 
 
-def recognises(path: Path) -> bool:
-    if path.suffix.lower() != ".json":
-        return False
-    content = path.read_bytes()
+def recognises(content: bytes) -> bool:
     return b'"file_name"' in content and b'"categories"' in content
 
 
@@ -43,24 +41,34 @@ def read(path: Path) -> list[ImageLabels]:
 
 
 def _listed(path: Path, image: dict[str, Any]) -> ImageLabels:
-    size = int(image.get("width") or 0), int(image.get("height") or 0)
+    size = stated_size(image.get("width"), image.get("height"))
     return ImageLabels(path, image["file_name"].strip(), size)
 
 
 def _add(labels: ImageLabels, instance: dict[str, Any], category: dict[str, Any]) -> None:
-    label = label_name(category["name"])
+    label, joints = label_name(category["name"]), category.get("keypoints") or []
+    keypoints = np.array(instance.get("keypoints") or [], float).reshape(-1, 3).tolist()
+    positions = [(x, y) if visibility and (x or y) else None for x, y, visibility in keypoints]
+    box = [float(side) for side in instance.get("bbox") or (0, 0, 0, 0)]
     if instance.get("iscrowd"):
-        labels.uncountable.add(label)
-    elif instance.get("keypoints"):
-        keypoints = np.array(instance["keypoints"], float).reshape(-1, 3)
-        parts = category.get("keypoints", [])  # the joints of a skeleton are not so many objects
-        names = parts if len(parts) > 1 else [label] * len(keypoints)
-        for name, (x, y, visibility) in zip(names, keypoints, strict=True):
-            if visibility:
-                labels.add_point(label_name(name), x, y)
-    else:
-        x, y, width, height = map(float, instance["bbox"])
-        if width or height:
-            labels.add_box(label, np.array([(x, y), (x + width, y + height)]))
-        else:
+        labels.uncountable.update([label, *map(label_name, joints)])
+    elif len(joints) > 1:
+        labels.add_skeleton(label, dict(zip(joints, positions or [None] * len(joints), strict=True)))
+        _add_box(labels, label, box)
+    elif any(positions):
+        for x, y in filter(None, positions):
             labels.add_point(label, x, y)
+    elif positions or joints:
+        labels.uncountable.add(label)
+    else:
+        _add_box(labels, label, box)
+
+
+def _add_box(labels: ImageLabels, label: str, box: list[float]) -> None:
+    x, y, width, height = box
+    if width or height:
+        labels.add_sized_box(label, x, y, width, height)
+    elif x or y:
+        labels.add_point(label, x, y)
+    else:
+        labels.uncountable.add(label)

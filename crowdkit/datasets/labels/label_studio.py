@@ -2,21 +2,22 @@
 
 import json
 import re
+from base64 import urlsafe_b64decode
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 from crowdkit.datasets.faults import parsing, read_each
 from crowdkit.datasets.labels.shapes import ImageLabels, label_name, turned_corners
 from crowdkit.errors import InputError
-from crowdkit.io.images import SUFFIXES
+from crowdkit.io import images
 
+SUFFIXES = (".json",)
 _NOT_SHAPES = {"labels", "choices", "textarea", "number", "rating", "taxonomy"}  # they describe a region
 
 
-def recognises(path: Path) -> bool:
-    if path.suffix.lower() != ".json":
-        return False
-    return bool(re.search(rb'"original_width"|"was_cancelled"|"total_annotations"', path.read_bytes()))
+def recognises(content: bytes) -> bool:
+    return bool(re.search(rb'"original_width"|"was_cancelled"|"total_annotations"', content))
 
 
 def read(path: Path) -> list[ImageLabels]:
@@ -29,7 +30,7 @@ def read(path: Path) -> list[ImageLabels]:
 
 def _read_task(path: Path, task: dict[str, Any]) -> ImageLabels:
     names = [_without_server(str(value)) for value in task["data"].values()]
-    names = [name for name in names if Path(name).suffix.lower() in SUFFIXES]
+    names = [name for name in names if Path(name).suffix.lower() in images.SUFFIXES]
     if len(names) != 1:
         raise InputError(f"{path}: task {task.get('id')} names {len(names)} images. It must name one.")
     submitted = [done for done in task.get("annotations", []) if not done.get("was_cancelled")]
@@ -41,8 +42,10 @@ def _read_task(path: Path, task: dict[str, Any]) -> ImageLabels:
 
 
 def _without_server(address: str) -> str:
-    """The path in `/data/local-files/?d=PATH` or in `https://HOST/PATH?SIGNATURE`."""
-    return re.sub(r"^.*\?d=|^\w+://[^/]*/|\?.*$", "", address)
+    """The path in `/data/local-files/?d=PATH`, `https://HOST/PATH?SIGNATURE` or `s3://BUCKET/PATH`."""
+    if cloud := re.search(r"[?&]fileuri=([^&]+)", address):  # a cloud storage's address, in base64
+        address = urlsafe_b64decode(unquote(cloud[1]) + "==").decode()
+    return re.sub(r"^.*\?(d|filepath)=|^[\w-]+://[^/]*(?=/)|\?.*$", "", address)
 
 
 def _add_regions(labels: ImageLabels, results: list[dict[str, Any]]) -> None:
@@ -64,5 +67,12 @@ def _add_regions(labels: ImageLabels, results: list[dict[str, Any]]) -> None:
             x, y = value["x"] * width / 100, value["y"] * height / 100
             box = x, y, x + value["width"] * width / 100, y + value["height"] * height / 100
             labels.add_box(label, turned_corners(box, value.get("rotation", 0), pivot=(x, y)))
+        elif kind in ("ellipse", "ellipselabels"):
+            x, y = value["x"] * width / 100, value["y"] * height / 100  # its centre
+            labels.add_circle(label, x, y, value["radiusX"] * width / 100, value["radiusY"] * height / 100)
         elif kind not in _NOT_SHAPES:
-            labels.unused.append(label)
+            if "x" in value:
+                raise ValueError(f"{labels.name} has a region of the unknown type {kind!r}.")
+            labels.add_outline(
+                label, [(x * width / 100, y * height / 100) for x, y in value.get("points", [])]
+            )

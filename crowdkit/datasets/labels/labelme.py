@@ -1,33 +1,39 @@
 """LabelMe: a JSON file per image."""
 
 import json
+import math
 from pathlib import Path, PureWindowsPath
 
 import numpy as np
 
 from crowdkit.datasets.faults import parsing
-from crowdkit.datasets.labels.shapes import ImageLabels, label_name
+from crowdkit.datasets.labels.shapes import ImageLabels, label_name, stated_size
 from crowdkit.errors import InputError
 
+SUFFIXES = (".json",)
 
-def recognises(path: Path) -> bool:
-    return path.suffix.lower() == ".json" and b'"shapes"' in path.read_bytes()
+
+def recognises(content: bytes) -> bool:
+    return b'"shapes"' in content
 
 
 def read(path: Path) -> list[ImageLabels]:
     with parsing(path, "LabelMe JSON"):
         content = json.loads(path.read_bytes())
-        size = int(content.get("imageWidth") or 0), int(content.get("imageHeight") or 0)
+        size = stated_size(content.get("imageWidth"), content.get("imageHeight"))
         labels = ImageLabels(path, _image_name(path, content["imagePath"]), size, finished=True)
         for shape in content["shapes"]:
             label, kind = label_name(shape["label"]), shape.get("shape_type")
-            if kind == "point":
+            if kind in ("point", "points"):
                 for x, y in shape["points"]:
                     labels.add_point(label, x, y)
             elif kind == "rectangle":
                 labels.add_box(label, np.array(shape["points"], float))
+            elif kind == "circle":
+                centre, rim = np.array(shape["points"], float)
+                labels.add_circle(label, centre[0], centre[1], math.dist(centre, rim), math.dist(centre, rim))
             else:
-                labels.unused.append(label)
+                labels.add_outline(label, shape["points"])
     return [labels]
 
 

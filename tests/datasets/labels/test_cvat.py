@@ -24,13 +24,12 @@ def test_any_names_and_points_survive_writing(tmp_path_factory, scene, label):
         np.testing.assert_allclose(np.reshape(read[name].points[label], (-1, 2)), written, atol=0.0051)
 
 
-def test_predictions_can_be_trained_on(tmp_path):
+def test_checked_predictions_can_be_trained_on(tmp_path):
     scene = {'<a> & "b".jpg': [[3, 4.25]], "bell\x07.jpg": [[5, 6]], "nobody.jpg": []}
     images = {write_image(tmp_path / name).name: ((WIDTH, HEIGHT), np.array(scene[name])) for name in scene}
     cvat.write_cvat(tmp_path / "points.xml", images)
-    assert {
-        record.path.name: record.points.tolist() for record in points.read_points(tmp_path).train
-    } == scene
+    records = points.read_points(tmp_path, checked=True).train
+    assert {record.path.name: record.points.tolist() for record in records} == scene
 
 
 @pytest.mark.parametrize("entity", ['"many"', 'SYSTEM "other.txt"'])
