@@ -98,16 +98,19 @@ class CvatFile(Sink):
     def __init__(self, folder: Folder) -> None:
         self._folder = folder
         self._images: dict[str, tuple[tuple[int, int], np.ndarray]] = {}
+        self._examples: dict[str, list[list[float]]] = {}
         self._label = "person"
 
     def write(self, frame: Frame, result: Count) -> None:
         if frame.seconds is None:
-            self._images[self._folder.name_of(frame.source)] = frame.size, result.points
+            name = self._folder.name_of(frame.source)
+            self._images[name], self._examples[name] = (frame.size, result.points), result.examples.tolist()
             self._label = "person" if result.noun == "people" else "object"
 
     def close(self) -> None:
         if self._images:
-            write_cvat(self._folder.path / f"{self._folder.run_stem}{CVAT}", self._images, label=self._label)
+            path = self._folder.path / f"{self._folder.run_stem}{CVAT}"
+            write_cvat(path, self._images, label=self._label, examples=self._examples)
 
 
 class SourceSink(Sink):
@@ -128,7 +131,8 @@ class PointFiles(SourceSink):
     def write(self, frame: Frame, result: Count) -> None:
         path = self._path(frame, POINTS)
         if frame.seconds is None:
-            write_points(path, {self._folder.name_of(frame.source): (result.points, result.scores)})
+            name = self._folder.name_of(frame.source)
+            write_points(path, {name: (result.points, result.scores)}, {name: result.examples.tolist()})
             return
         self._table = self._table or GrowingTable(path, ["frame", "seconds", "x", "y", "score"])
         self._table.add(

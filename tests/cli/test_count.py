@@ -17,6 +17,7 @@ from PIL import Image, ImageColor
 from scipy import ndimage
 
 import crowdkit
+from crowdkit import datasets
 from crowdkit.cli import main
 from crowdkit.core import loading
 from crowdkit.core.network import build_network
@@ -395,3 +396,11 @@ def test_hydra_gets_its_arguments_untouched(verb, monkeypatch):
     assert main([verb, "-m", "seed=1,2", "--help"]) == 0
     assert calls == [(f"crowdkit.{verb}", ["-m", "seed=1,2", "--help"], str(Path.cwd()))]
     assert sys.argv is argv
+
+
+@pytest.mark.parametrize("labels", ["a.points.csv", "counts.cvat.xml"])
+def test_the_example_boxes_can_be_trained_on(models, labels):
+    write_photo("a.png", 1, 2)
+    assert main(["count", "a.png", "--box", "2,18,14,30", "--out", "out"]) == 0
+    (record,) = datasets.read_points(f"out/{labels}", images=".", checked=True).train
+    assert (record.boxes.tolist(), len(record.points)) == ([[2, 18, 14, 30]], 2)
