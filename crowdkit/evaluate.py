@@ -6,21 +6,14 @@ from typing import Any
 from omegaconf import DictConfig
 
 from crowdkit.engine.command import run_command
-from crowdkit.runs.settings import is_under
-
-PREDICTION_SETTINGS = ("resize", "search_scales", "tile", "exemplar_side", "height", "width")
+from crowdkit.runs.sweeps import Sweep
 
 
-def evaluate(cfg: DictConfig, overrides: Sequence[str] = ()) -> dict[str, Any]:
+def evaluate(cfg: DictConfig, overrides: Sequence[str] = (), sweep: Sweep | None = None) -> dict[str, Any]:
     """Score a weights file as `cfg` says and return the metrics."""
-    from crowdkit.engine.evaluation import evaluate_weights
-    from crowdkit.engine.launch import on_every_device
+    from crowdkit.engine.jobs import evaluation_job  # a mistyped command need not wait for torch
 
-    typed = [override.partition("=")[0] for override in overrides]
-    for name in PREDICTION_SETTINGS:
-        if any(is_under(key, [f"data.{name}"]) for key in typed):
-            cfg.from_data.append(name)
-    return on_every_device(evaluate_weights, cfg)
+    return evaluation_job(cfg, overrides, sweep)
 
 
 if __name__ == "__main__":

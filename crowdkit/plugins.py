@@ -1,6 +1,7 @@
 """Other packages that extend crowdkit: by a `crowdkit.plugins` entry point, or in $CROWDKIT_PLUGINS."""
 
 import os
+from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
@@ -25,7 +26,11 @@ def plugin_conf_folders() -> list[Path]:
 
 
 def _plugin_modules() -> list[str]:
-    from importlib.metadata import entry_points
+    return [*_installed_plugins(), *os.environ.get("CROWDKIT_PLUGINS", "").replace(",", " ").split()]
 
-    named = os.environ.get("CROWDKIT_PLUGINS", "").replace(",", " ").split()
-    return [*(point.module for point in entry_points(group="crowdkit.plugins")), *named]
+
+@cache
+def _installed_plugins() -> list[str]:
+    from importlib.metadata import entry_points  # slow to import, and slow to search
+
+    return [point.module for point in entry_points(group="crowdkit.plugins")]

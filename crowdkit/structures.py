@@ -118,7 +118,7 @@ class Frame:
         return size_of(self.pixels)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)  # not frozen, as Lightning's `predict` rebuilds what it is given
 class Count:
     """The people or objects found in one picture.
 

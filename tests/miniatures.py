@@ -3,6 +3,8 @@
 import json
 import subprocess
 import sys
+from types import SimpleNamespace
+from unittest.mock import patch
 
 import numpy as np
 from PIL import Image
@@ -10,8 +12,8 @@ from scipy.io import savemat
 
 from crowdkit.datasets.synthetic.toy_crowd import draw_scene
 from crowdkit.engine.config import compose_config
-from crowdkit.evaluate import evaluate
-from crowdkit.train import train
+from crowdkit.engine.jobs import evaluation_job, training_job
+from crowdkit.engine.resolving import training_config
 
 TINY = [
     "backbone=test_resnet",
@@ -43,12 +45,22 @@ TINY_OBJECTS = [
 TOY_OBJECTS = ["data=toy_objects", "data.reader={train: 6, val: 2, test: 2, side: 128, classes: 60}"]
 
 
+def config_of(*overrides):
+    return training_config(compose_config("train", overrides), overrides)
+
+
+def batches_of_rank(data, rank, world_size):
+    trainer = SimpleNamespace(global_rank=rank, world_size=world_size, accumulate_grad_batches=1)
+    with patch.object(data, "trainer", trainer):
+        return data.training_batches()
+
+
 def run_training(*overrides):
-    return train(compose_config("train", overrides), overrides)
+    return training_job(compose_config("train", overrides), overrides)
 
 
 def run_evaluation(*overrides):
-    return evaluate(compose_config("evaluate", overrides), overrides)
+    return evaluation_job(compose_config("evaluate", overrides), overrides)
 
 
 def start_command(module, *arguments, **options):

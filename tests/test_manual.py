@@ -23,7 +23,7 @@ from tests.miniatures import write_scene, write_shanghaitech, write_ucf
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-BLOCK = re.compile(r"^```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+BLOCK = re.compile(r"^```([^\n]*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 SYNOPSIS = re.compile(r" \[")
 # Commands that need GPUs, official checkpoints or the bundled models' pictures are only composed.
 OUT_OF_REACH = re.compile(r"strategy=ddp|\.pth|=\w+\.safetensors|artwork=|resume=")
@@ -38,14 +38,14 @@ def examples(page):
                 yield "shell", line
 
 
-def train_briefly(cfg, overrides):
+def train_briefly(cfg, overrides, sweep):
     cfg.trainer.max_steps = cfg.trainer.validations = 1
     cfg.data.batch_size = 8 if cfg.data.kind == "people" else 1
     if cfg.data.kind == "crowd":
         cfg.data.crop_size, cfg.data.resize.min_short_side = 64, None
     if cfg.init not in BUNDLED:
         cfg.backbone.name = "test_resnet"
-    return train(cfg, overrides)
+    return train(cfg, overrides, sweep)
 
 
 def run_in_shell(line, monkeypatch):

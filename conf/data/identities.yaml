@@ -7,3 +7,4 @@ reader:
   _target_: crowdkit.datasets.read_identities
   root: ${..root}
   camera_folders: false # true: the layout is PERSON/CAMERA/image.jpg
+  split_column: true # false: ignore a CSV's split column, and hold people out by lot

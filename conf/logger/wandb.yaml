@@ -1,4 +1,4 @@
-_target_: crowdkit.engine.loggers.WandbLogger
+_target_: lightning.pytorch.loggers.WandbLogger
 project: crowdkit
 entity: null
 group: ${sweep_name}

@@ -1,14 +1,13 @@
 # @package _global_
 # A counter for any photo: a light P2PNet with a count head, which searches over scales.
 defaults:
-  - /loss: hungarian_counted
+  - /loss: hungarian_counted_192
   - /backbone: resnet18
   - /optim: muon
 
 model:
-  _target_: crowdkit.crowd.P2PNetTask
+  _target_: null # a task class; null: the one that the network declares
   name: crowd
-  fits: { data: crowd, loss: points }
   threshold: null # null: the count head decides how many points to keep
   network:
     name: p2pnet
@@ -19,9 +18,6 @@ model:
     offset_scale: 8.0
     person_prior: 0.05
     count_head: ${oc.select:loss.count_head,false}
-
-loss:
-  windows: [32, 96, 192]
 
 data:
   resize: { min_short_side: 768 }

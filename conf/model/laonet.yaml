@@ -6,9 +6,8 @@ defaults:
   - override /data/kind: objects
 
 model:
-  _target_: crowdkit.objects.ObjectsTask
+  _target_: null # a task class; null: the one that the network declares
   name: laonet
-  fits: { data: objects, loss: exemplar }
   cache_gigabytes: 0.0 # for the features of a transformer, which stays frozen
   network:
     name: laonet

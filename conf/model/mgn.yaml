@@ -5,9 +5,8 @@ defaults:
   - /optim: amsgrad_mgn
 
 model:
-  _target_: crowdkit.reid.ReidTask
+  _target_: null # a task class; null: the one that the network declares
   name: mgn
-  fits: { data: people, loss: identity }
   distance: cosine # or euclidean, on the vectors as they are
   mirror: true # average the vectors of a crop and its mirror image
   network:

@@ -7,9 +7,8 @@ defaults:
   - override /data/kind: objects
 
 model:
-  _target_: crowdkit.objects.ObjectsTask
+  _target_: null # a task class; null: the one that the network declares
   name: objects
-  fits: { data: objects, loss: exemplar }
   cache_gigabytes: 2.0 # for the frozen backbone's features
   network:
     name: similarity

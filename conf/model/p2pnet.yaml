@@ -5,9 +5,8 @@ defaults:
   - /optim: adamw
 
 model:
-  _target_: crowdkit.crowd.P2PNetTask
+  _target_: null # a task class; null: the one that the network declares
   name: p2pnet
-  fits: { data: crowd, loss: points }
   threshold: null # null: a count head decides, or else it is chosen on the validation images
   network:
     name: p2pnet

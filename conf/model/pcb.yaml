@@ -5,9 +5,8 @@ defaults:
   - /optim: sgd_pcb
 
 model:
-  _target_: crowdkit.reid.ReidTask
+  _target_: null # a task class; null: the one that the network declares
   name: pcb
-  fits: { data: people, loss: identity }
   distance: cosine # or euclidean, on the vectors as they are
   mirror: false # average the vectors of a crop and its mirror image
   network:

@@ -5,9 +5,8 @@ defaults:
   - /optim: sgd_rpp
 
 model:
-  _target_: crowdkit.reid.ReidTask
+  _target_: null # a task class; null: the one that the network declares
   name: pcb_rpp
-  fits: { data: people, loss: identity }
   distance: cosine # or euclidean, on the vectors as they are
   mirror: false # average the vectors of a crop and its mirror image
   stages: [0.857, 0.929] # fractions of the run at which the stripes end and the part classifier's own stage ends

@@ -5,9 +5,8 @@ defaults:
   - /optim: adam_baseline
 
 model:
-  _target_: crowdkit.reid.ReidTask
+  _target_: null # a task class; null: the one that the network declares
   name: reid_hybrid
-  fits: { data: people, loss: identity }
   distance: cosine # or euclidean, on the vectors as they are
   mirror: false # average the vectors of a crop and its mirror image
   stages: [0.5, 0.55] # fractions of the run at which the stripes end and the part classifier's own stage ends

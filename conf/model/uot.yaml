@@ -5,9 +5,8 @@ defaults:
   - /optim: adamw
 
 model:
-  _target_: crowdkit.crowd.DensityTask
+  _target_: null # a task class; null: the one that the network declares
   name: uot
-  fits: { data: crowd, loss: density }
   cell_offset: ${oc.select:loss.cell_offset,0.5}
   network:
     name: density

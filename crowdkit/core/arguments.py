@@ -2,9 +2,12 @@
 
 import inspect
 from collections.abc import Callable, Iterable
-from typing import Any, Self
+from functools import partial
+from typing import Any, Self, TypeVar
 
-from crowdkit.errors import check_choice
+from crowdkit.errors import InputError, check_choice
+
+Made = TypeVar("Made")
 
 
 class RemembersArguments:
@@ -37,27 +40,40 @@ def is_plain(value: Any) -> bool:
 
 
 def check_arguments(function: Callable[..., Any], names: Iterable[str]) -> None:
-    """Refuse a setting that the function or class does not take."""
-    if (accepted := keywords_of(function)) is not None:
+    """Refuse a setting that the function or class does not take. With `**kwargs` it may take any."""
+    parameters = inspect.signature(function).parameters
+    if all(parameter.kind != parameter.VAR_KEYWORD for parameter in parameters.values()):
         for name in names:
-            check_choice(f"A setting of {function.__name__}", name, accepted)
+            check_choice(f"A setting of {function.__name__}", name, parameters)
 
 
-def keywords_of(function: Callable[..., Any]) -> list[str] | None:
-    """The names of its parameters, or None if it takes any. A class's `**kwargs` go to its base class."""
+def from_settings(function: Callable[..., Made], settings: dict[str, Any] | None) -> Made:
+    """Call a function or a class with a user's settings, of which there may be none."""
+    check_arguments(function, settings or {})
+    try:
+        return function(**settings or {})
+    except TypeError as error:  # `**kwargs` can pass a wrong setting on
+        if "unexpected keyword argument" not in str(error):
+            raise
+        raise InputError(f"{function.__name__} cannot take one of its settings: {error}") from error
+
+
+def those_taken_by(function: Callable[..., Any], offered: dict[str, Any]) -> dict[str, Any]:
+    """Of the offered arguments, those that a function or a class names, and has no value for yet."""
+    given = function.keywords if isinstance(function, partial) else {}
+    named = _parameter_names(function.func if isinstance(function, partial) else function)
+    return {name: value for name, value in offered.items() if name in named and name not in given}
+
+
+def _parameter_names(function: Callable[..., Any]) -> set[str]:
+    """A class with `**kwargs` is taken to pass them to its base class."""
     chain = [function]
     if inspect.isclass(function):
         chain = [vars(base)["__init__"] for base in function.__mro__ if "__init__" in vars(base)]
-    names: list[str] = []
+    names: set[str] = set()
     for link in chain:
-        parameters = inspect.signature(link).parameters.values()
-        names += [p.name for p in parameters if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)]
-        if not any(parameter.kind == parameter.VAR_KEYWORD for parameter in parameters):
-            return [name for name in dict.fromkeys(names) if name != "self"]
-    return None
-
-
-def those_taken_by(function: Any, offered: dict[str, Any]) -> dict[str, Any]:
-    """Of the offered arguments, those that a function or a class has a parameter for."""
-    accepted = keywords_of(function)
-    return {name: value for name, value in offered.items() if accepted is None or name in accepted}
+        parameters = inspect.signature(link).parameters
+        names.update(parameters)
+        if all(parameter.kind != parameter.VAR_KEYWORD for parameter in parameters.values()):
+            break
+    return names

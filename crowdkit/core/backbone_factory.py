@@ -22,7 +22,9 @@ COUNTER_TRIAL = (48, 80)
 PERSON_TRIAL = (128, 96)
 
 
-def build_backbone(name: str, strides: Sequence[int], *, pretrained: bool, options: Options) -> FeatureSource:
+def build_backbone(
+    name: str, strides: Sequence[int], *, pretrained: bool, options: Options = None
+) -> FeatureSource:
     """A backbone for images of any size, whose maps line up with their pixels.
 
     Args:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import torch
 from torch import Tensor, nn
 
-from crowdkit.core.arguments import RemembersArguments, check_arguments, is_plain, those_taken_by
+from crowdkit.core.arguments import RemembersArguments, from_settings, is_plain, those_taken_by
 from crowdkit.core.backbone import FeatureSource
 from crowdkit.core.registry import find_class, name_of
 from crowdkit.errors import InputError
@@ -48,6 +48,10 @@ class Network(RemembersArguments, nn.Module):
         return {"name": name, **arguments}
 
     @property
+    def has_description(self) -> bool:
+        return name_of(type(self)) is not None and is_plain(self.arguments)
+
+    @property
     def device(self) -> torch.device:
         return next(chain(self.parameters(), self.buffers())).device
 
@@ -76,5 +80,4 @@ class Network(RemembersArguments, nn.Module):
 def build_network(name: str, *, pretrained: bool = False, **arguments: Any) -> Network:
     """The network with that registered name."""
     cls = find_class("network", name)
-    check_arguments(cls, arguments)
-    return cls(**arguments, **those_taken_by(cls, {"pretrained": pretrained}))
+    return from_settings(cls, arguments | those_taken_by(cls, {"pretrained": pretrained}))

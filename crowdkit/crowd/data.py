@@ -1,5 +1,6 @@
 """Images with a point per head: random crops for training, whole images for evaluation."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any, NamedTuple
@@ -8,15 +9,15 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from crowdkit.core.arguments import from_settings
 from crowdkit.core.predictor import stack_images
 from crowdkit.core.resizing import Resize
 from crowdkit.crowd.crops import Crop, RandomCrop
 from crowdkit.crowd.pixel_cache import cache_pixels
 from crowdkit.crowd.scale_search import USUAL_PIXELS
-from crowdkit.datasets.splits import hold_out, is_subset, with_points_inside, without_shared_images
-from crowdkit.errors import InputError
-from crowdkit.fit.batches import StepBatches, WholeImages
-from crowdkit.fit.data import Data
+from crowdkit.errors import check_positive
+from crowdkit.fit.batches import TrainingBatches
+from crowdkit.fit.point_data import PointData, WholeImages
 from crowdkit.fit.transforms import Photometry
 from crowdkit.ops.neighbours import mean_neighbour_distance
 from crowdkit.structures import Record, Splits
@@ -32,42 +33,54 @@ class CrowdBatch(NamedTuple):
     files: list[str]
 
 
-class CrowdData(Data):
-    """See `conf/data/kind/crowd.yaml` for the settings."""
+class CrowdData(PointData):
+    """`conf/data/kind/crowd.yaml` explains the settings, and `Data` those that every data module has."""
+
+    kind = "crowd"
 
     def __init__(
         self,
-        splits: Splits,
+        dataset: str | Splits = "toy_crowd",
         *,
-        val_fraction: float,
-        resize: dict[str, Any],
-        search_scales: bool,
-        batch_size: int,
-        crop_size: int,
-        crops_per_image: int,
-        scale: Sequence[float],
-        min_overlap: float | None,
-        even_coverage: bool,
-        photometry: dict[str, float],
-        seed: int,
-        workers: int | None,
+        root: str | os.PathLike[str] | None = None,
+        reader: dict[str, Any] | None = None,
+        val_fraction: float = 0.1,
+        resize: dict[str, Any] | None = None,
+        search_scales: bool = False,
+        tile: int = 1536,
+        batch_size: int = 8,
+        crop_size: int = 128,
+        crops_per_image: int = 1,
+        scale: Sequence[float] = (0.7, 1.3),
+        min_overlap: float | None = None,
+        even_coverage: bool = True,
+        photometry: dict[str, float] | None = None,
+        seed: int | None = None,
+        workers: int | None = None,
     ) -> None:
-        if crops_per_image < 1:
-            raise InputError(f"data.crops_per_image must be at least 1, not {crops_per_image}.")
-        subset = is_subset(splits)
-        splits, moved = with_points_inside(splits)
-        splits = without_shared_images(hold_out(splits, val_fraction))
-        super().__init__(splits, batch_size=batch_size, seed=seed, workers=workers)
-        self.facts = {"subset": subset, "points_moved_inside": moved}
-        self.resize, self.search_scales = Resize(**resize), search_scales
+        super().__init__(
+            dataset,
+            root=root,
+            reader=reader,
+            val_fraction=val_fraction,
+            batch_size=batch_size,
+            seed=seed,
+            workers=workers,
+        )
+        check_positive(crops_per_image=crops_per_image, tile=tile)
+        self.resize, self.search_scales, self.tile = from_settings(Resize, resize), search_scales, tile
         self.crop = RandomCrop(
             size=crop_size, scale=scale, min_overlap=min_overlap, even_coverage=even_coverage
         )
         self.crops_per_image = crops_per_image
-        self.photometry = Photometry(**photometry)
+        self.photometry = from_settings(Photometry, photometry)
 
-    def training_batches(self, rank: int, world_size: int) -> "CrowdCrops":
-        return CrowdCrops(self, rank=rank, world_size=world_size)
+    @property
+    def samples_per_epoch(self) -> int:
+        return len(self.splits.train) * self.crops_per_image
+
+    def training_batches(self) -> "CrowdCrops":
+        return CrowdCrops(self)
 
     def training_size(self, record: Record) -> tuple[int, int]:
         """A large close-up is halved until it or its heads are of a usual size, as when it is counted."""
@@ -78,11 +91,11 @@ class CrowdData(Data):
                 width, height = round(width / 2), round(height / 2)
         return width, height
 
-    def evaluation_batches(self, records: list[Record], indices: range) -> "WholeImages":
-        return WholeImages(records, indices)
+    def evaluation_batches(self, split: str) -> WholeImages:
+        return WholeImages(self, split)
 
     def prediction_settings(self) -> dict[str, Any]:
-        return {"resize": asdict(self.resize), "search_scales": self.search_scales}
+        return {"resize": asdict(self.resize), "search_scales": self.search_scales, "tile": self.tile}
 
     def describe(self) -> str:
         low, high = self.crop.scale
@@ -91,24 +104,24 @@ class CrowdData(Data):
         )
 
 
-class CrowdCrops(StepBatches[CrowdBatch]):
-    def __init__(self, data: CrowdData, *, rank: int, world_size: int) -> None:
-        super().__init__(batch_size=data.batch_size, seed=data.seed, rank=rank, world_size=world_size)
+class CrowdCrops(TrainingBatches[CrowdBatch]):
+    def __init__(self, data: CrowdData) -> None:
+        super().__init__(data)
         self.crop, self.photometry, self.crops_per_image = data.crop, data.photometry, data.crops_per_image
         self.records = data.splits.train
         sizes = {record: data.training_size(record) for record in self.records}
         self.pixel_files = cache_pixels(sizes)
         self.points = [record.heads * size / record.size for record, size in sizes.items()]
-        self.epoch = np.arange(len(self.records))
+        self.visits = np.arange(len(self.records))
         if self.crop.even_coverage:  # a crop teaches more the more heads it holds
-            self.epoch = self.epoch.repeat(
+            self.visits = self.visits.repeat(
                 [round((len(points) + FEW_HEADS) ** 0.5) for points in self.points]
             )
         self.spacing = [mean_neighbour_distance(points) for points in self.points]
 
     def load(self, positions: list[int]) -> CrowdBatch:
-        visits = [self.shuffled(position // self.crops_per_image, len(self.epoch)) for position in positions]
-        indices = self.epoch[visits].tolist()
+        places = [self.shuffled(position // self.crops_per_image, len(self.visits)) for position in positions]
+        indices = self.visits[places].tolist()
         crops = [
             self._draw(i, self.generator(position)) for i, position in zip(indices, positions, strict=True)
         ]

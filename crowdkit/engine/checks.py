@@ -1,42 +1,94 @@
 """Checks of a whole configuration, made before anything is loaded or written."""
 
-from omegaconf import DictConfig
+import difflib
+import inspect
+from typing import Any
 
-from crowdkit.engine.config import options_of_kind
+from lightning import Trainer
+
+from crowdkit.engine.resolving import Config, network_class, task_class
 from crowdkit.errors import InputError, check_choice
+from crowdkit.fit.options import options_of_kind
 
-TRAINER_MINIMA = {"max_steps": 1, "validations": 1, "log_every_n_steps": 1, "checkpoint_minutes": 0}
+# Lightning's spellings, by every spelling that `trainer.precision` takes.
+PRECISIONS = {
+    "float32": "32-true",
+    "32": "32-true",
+    "32-true": "32-true",
+    "bfloat16": "bf16-mixed",
+    "bf16": "bf16-mixed",
+    "bf16-mixed": "bf16-mixed",
+    "float16": "16-mixed",
+    "16": "16-mixed",
+    "16-mixed": "16-mixed",
+}
+OWN_TRAINER_SETTINGS = ("validations", "checkpoint_minutes")  # Lightning has no such arguments
+_COUNTS = ("max_steps", "max_epochs", "validations", "log_every_n_steps", "accumulate_grad_batches")
+_SET_ELSEWHERE = {
+    "logger": "logger=",
+    "callbacks": "callbacks=",
+    "default_root_dir": "out=",
+    "num_nodes": "torchrun or srun",
+    "enable_checkpointing": "trainer.checkpoint_minutes=, or callbacks= for further checkpoints",
+    "use_distributed_sampler": "strategy=ddp, whose batches are always shared among the ranks",
+}
 
 
-def check_training(cfg: DictConfig) -> None:
-    for group, kind in cfg.model.fits.items():
-        check_kind(cfg, group, kind, f"model={cfg.model.name} needs")
-    check_choice("select_on", cfg.select_on, ("val", "test", "last"))
-    if cfg.select_on == "test" and not cfg.test:
+def check_training(config: Config) -> None:
+    needs = f"model={config['model']['name']} needs"
+    check_kind(config, "data", network_class(config).predictor_class.kind, needs)
+    check_kind(config, "loss", task_class(config).loss_kind, needs)
+    check_choice("select_on", config["select_on"], ("val", "test", "last"))
+    if config["select_on"] == "test" and not config["test"]:
         raise InputError("select_on=test scores the test split, which test=false forbids. Use select_on=val.")
-    if cfg.seed is None or cfg.seed < 0:
-        raise InputError(f"seed must be at least 0, not {cfg.seed}.")
-    if cfg.loss.get("triplet_weight") and (cfg.data.images_per_identity or 1) < 2:
+    if config["seed"] is None or config["seed"] < 0:
+        raise InputError(f"seed must be at least 0, not {config['seed']}.")
+    for key in config["backbone"]:
+        check_choice("A setting of backbone", key, ("name", "pretrained"))
+    _check_loss(config["loss"], config["model"]["network"], config["data"])
+    _check_constructible("logger", config["logger"])
+    for name, callback in config["callbacks"].items():
+        _check_constructible(f"callbacks.{name}", callback)
+    _check_trainer(config["trainer"])
+
+
+def check_kind(config: Config, group: str, kind: str, who_needs: str) -> None:
+    if (found := config[group].get("kind")) != kind:
+        fitting = ", ".join(f"{group}={name}" for name in options_of_kind(group, kind))
+        raise InputError(f"{who_needs} {group} of the kind '{kind}', not '{found}'. Choose from: {fitting}.")
+
+
+def _check_loss(loss: Config, network: Config, data: Config) -> None:
+    if loss.get("triplet_weight") and (data.get("images_per_identity") or 1) < 2:
         raise InputError("A triplet loss needs several images of a person. Try data.images_per_identity=4.")
-    if cfg.model.network.get("count_head", False) != cfg.loss.get("count_head", False):
+    if network.get("count_head", False) != loss.get("count_head", False):
         raise InputError(
             "A count head comes with its loss: use loss=hungarian_counted, or else loss=hungarian."
         )
-    _check_trainer(cfg.trainer)
 
 
-def check_kind(cfg: DictConfig, group: str, kind: str, who_needs: str) -> None:
-    if cfg[group].kind != kind:
-        fitting = ", ".join(f"{group}={name}" for name in options_of_kind(group, kind))
+def _check_constructible(name: str, node: Any) -> None:
+    if node and not (isinstance(node, dict) and "_target_" in node):
+        raise InputError(f"Nothing reads the settings under {name}: they need a _target_, the class to make.")
+
+
+def _check_trainer(trainer: Config) -> None:
+    accepted = [*inspect.signature(Trainer).parameters, *OWN_TRAINER_SETTINGS]
+    for key, value in trainer.items():
+        if key in _SET_ELSEWHERE:
+            raise InputError(f"trainer.{key} is set by crowdkit. Use {_SET_ELSEWHERE[key]}.")
+        if key not in accepted:
+            closest = difflib.get_close_matches(key, accepted, n=3, cutoff=0)
+            raise InputError(
+                f"There is no setting trainer.{key}. The closest: trainer.{', trainer.'.join(closest)}."
+            )
+        is_optional = key in ("max_steps", "max_epochs") and value is None
+        if key in _COUNTS and not is_optional and not (type(value) is int and value >= 1):
+            raise InputError(f"trainer.{key} needs a whole number of at least 1, not {value!r}.")
+    if trainer["max_steps"] is None and trainer.get("max_epochs") is None:
+        raise InputError("A run needs a length: give trainer.max_steps or trainer.max_epochs.")
+    if type(trainer["checkpoint_minutes"]) not in (int, float) or trainer["checkpoint_minutes"] < 0:
         raise InputError(
-            f"{who_needs} {group} of the kind '{kind}', not '{cfg[group].kind}'. Choose from: {fitting}."
+            f"trainer.checkpoint_minutes needs a number of 0 or more, not {trainer['checkpoint_minutes']!r}."
         )
-
-
-def _check_trainer(trainer: DictConfig) -> None:
-    for key in trainer:  # Lightning's other arguments would be ignored
-        check_choice("A setting of trainer", key, [*TRAINER_MINIMA, "precision"])
-    check_choice("trainer.precision", trainer.precision, ("auto", "float32", "bfloat16"))
-    for key, least in TRAINER_MINIMA.items():
-        if trainer[key] is None or trainer[key] < least:
-            raise InputError(f"trainer.{key} must be at least {least}, not {trainer[key]}.")
+    check_choice("trainer.precision", str(trainer["precision"]), ["auto", *PRECISIONS])

@@ -1,51 +1,45 @@
-"""The body of `python -m crowdkit.evaluate`: suiting a dataset to the weights, and scoring them."""
+"""The body of `python -m crowdkit.evaluate`: scoring weights on a dataset, as they were trained."""
 
 import logging
 from dataclasses import replace
 from typing import Any
 
-from omegaconf import DictConfig, OmegaConf, open_dict
-
-from crowdkit.core.predictor import Predictor
-from crowdkit.core.resizing import Resize
+from crowdkit.core.arguments import from_settings, those_taken_by
+from crowdkit.core.loading import restore
+from crowdkit.core.registry import find_class, registered_classes
 from crowdkit.core.weights import Weights
-from crowdkit.datasets.copies import digest
-from crowdkit.engine.build import build_data, plain
+from crowdkit.engine.build import build_data
 from crowdkit.engine.checks import check_kind
-from crowdkit.engine.config import CONF
 from crowdkit.engine.launch import on_first_rank
-from crowdkit.engine.scoring import circumstances, conclude, score_split, task_from
+from crowdkit.engine.resolving import Config
+from crowdkit.engine.scoring import conclude, metadata, score_split
 from crowdkit.engine.signals import exiting_on_signals
 from crowdkit.errors import InputError, check_choice
+from crowdkit.fit.data import Data
+from crowdkit.fit.options import resolved_option
 from crowdkit.fit.task import Task
 from crowdkit.metrics.retrieval import DISTANCES
-from crowdkit.reid.embedder import Embedder
 from crowdkit.runs.folder import RunFolder
-from crowdkit.structures import Splits
 
 log = logging.getLogger(__name__)
 
 
 @exiting_on_signals()
-def evaluate_weights(cfg: DictConfig) -> dict[str, Any]:
-    check_choice("split", cfg.split, ("test", "val"))
-    if cfg.weights is None:
+def evaluate_weights(config: Config, typed: list[str]) -> dict[str, Any]:
+    """`typed` are the overrides' keys. Typed settings of `data` replace those of the weights."""
+    check_choice("split", config["split"], ("test", "val"))
+    if config["weights"] is None:
         raise InputError("Name the model to evaluate: weights=RUN_FOLDER/weights.safetensors")
-    folder = on_first_rank(lambda: RunFolder.for_new_run(cfg.out, f"evaluate_{cfg.data.name}"))
-    weights = _with_other_choices(Weights.open(str(cfg.weights)), cfg)
+    label = f"evaluate_{config['data']['name']}"
+    folder = on_first_rank(lambda: RunFolder.for_new_run(config["out"], label))
+    weights = _with_other_choices(Weights.open(str(config["weights"])), config)
     task = task_from(weights)
-    own_labels = cfg.data.name == "points"
-    if own_labels:
-        _suit_own_labels(cfg, task)
-    check_kind(cfg, "data", task.data_kind, "These weights need")
-    if weights.training["data"] == cfg.data.name:
-        _repeat_splits(cfg.data, weights.training["splits"])
-    _agree_on_prediction(cfg, task.predictor)
-    data = build_data(cfg)
-    split = cfg.split
-    seen = weights.training.get("images", {})
-    if own_labels and not data.splits.test and (seen or split == "test"):
-        data.splits = _split_as_seen(data.splits, seen)
+    typed_data = {key.split(".")[1] for key in typed if key.startswith("data.")}
+    config = config | {"data": _data_settings(config["data"], typed_data, weights)}
+    check_kind(config, "data", task.predictor.kind, "These weights need")
+    _replace_prediction_settings(task, config, typed_data)
+
+    data, split = _data_to_score(config, weights), config["split"]
     if split == "test" and not data.splits.test:
         log.info("This dataset has no labelled test split here; scoring the validation images instead.")
         split = "val"
@@ -53,57 +47,79 @@ def evaluate_weights(cfg: DictConfig) -> dict[str, Any]:
         raise InputError("There are no validation images to score: none were found, or none were held out.")
     data.check_images(split)
 
-    on_first_rank(lambda: folder.claim(cfg))
-    metrics = score_split(cfg.strategy, task, data, split, folder.path)
-    return conclude(folder, metrics | circumstances(weights, task, data), task.headline)
+    on_first_rank(lambda: folder.claim(config))
+    metrics = score_split(config, folder, task, data, split)
+    return conclude(folder, metrics | metadata(weights, task, data), task.scores)
 
 
-def _suit_own_labels(cfg: DictConfig, task: Task) -> None:
-    """The user's labels serve an exemplar counter too."""
-    if task.data_kind == "objects" and cfg.data.kind == "crowd":
-        kept = ["name", "root", "reader", "val_fraction", "workers", "resize"]
-        with open_dict(cfg):
-            cfg.data = OmegaConf.merge(
-                OmegaConf.load(CONF / "data/kind/objects.yaml"), {key: cfg.data[key] for key in kept}
-            )
+def task_from(weights: Weights) -> Task:
+    """The registered task that trained them, or else their network's own."""
+    predictor = restore(weights, device="cpu", precision="float32")
+    settings = dict(weights.training.get("task", {"name": predictor.network.task_name}))
+    name = settings.pop("name")
+    if name not in registered_classes("task"):
+        log.warning("The task %s is not installed, so its own scores are left out.", name)
+        name, settings = predictor.network.task_name, {}
+    cls = find_class("task", name)
+    settings |= {"network": predictor.network} | those_taken_by(cls, {"pretrained": False})
+    task = from_settings(cls, settings)
+    task.use_settings(predictor.settings())
+    return task
 
 
-def _split_as_seen(splits: Splits, seen: dict[str, str]) -> Splits:
-    """Each image goes to the split that it had in training, by its digest. All others are for testing."""
-    regrouped = Splits(train=[])
-    for record in splits.train + splits.val:
-        regrouped.named()[seen.get(digest(record.path), "test")].append(record)
-    return regrouped
+def _with_other_choices(weights: Weights, config: Config) -> Weights:
+    """Descriptor and distance play no part in training, so they can be chosen afterwards."""
+    network, prediction = dict(weights.network), dict(weights.prediction)
+    if config["descriptor"]:
+        network["descriptor"] = config["descriptor"]
+    if config["distance"]:
+        check_choice("distance", config["distance"], DISTANCES)
+        if "distance" not in prediction:
+            raise InputError("distance= applies to re-identification weights only.")
+        prediction["distance"] = config["distance"]
+    return replace(weights, network=network, prediction=prediction)
 
 
-def _repeat_splits(data: DictConfig, trained_with: dict[str, Any]) -> None:
-    """On the weights' own dataset, any other split would score them on images that they were trained on."""
+def _data_settings(data: Config, typed: set[str], weights: Weights) -> Config:
+    predictor = weights.predictor_class
+    if (
+        "boxes" in predictor.prompts and data["kind"] == "crowd"
+    ):  # labelled points serve both kinds of counter
+        kept = {"name", "root", "fold", "reader", "val_fraction", "workers", *typed}
+        data = resolved_option("data", f"kind/{predictor.kind}") | {
+            key: data[key] for key in kept & data.keys()
+        }
+    if weights.training["data"] != data["name"]:
+        return data
+    # On the weights' own dataset, any other split would score them on images that they were trained on.
+    trained_with = weights.training["splits"]
     if data.get("fold", "all") not in ("all", trained_with.get("fold")):
         raise InputError(
-            f"These weights were trained on the test images of fold {data.fold}. "
-            f"Use data.fold={trained_with['fold']}."
+            f"These weights were trained on the test images of fold {data['fold']}. "
+            f"Use data.fold={trained_with.get('fold')}."
         )
     for key, value in trained_with.items():
         if data[key] != value:
             log.info("Using data.%s=%s, as the weights were trained with.", key, value)
-            data[key] = value
+    repeated = {key: value for key, value in trained_with.items() if key in data["reader"]}
+    return data | trained_with | {"reader": data["reader"] | repeated}
 
 
-def _with_other_choices(weights: Weights, cfg: DictConfig) -> Weights:
-    """Descriptor and distance play no part in training, so they can be chosen afterwards."""
-    network = weights.network | ({"descriptor": cfg.descriptor} if cfg.descriptor else {})
-    if cfg.distance:
-        check_choice("distance", cfg.distance, DISTANCES)
-        if "distance" not in weights.prediction:
-            raise InputError("distance= applies to re-identification weights only.")
-    prediction = weights.prediction | ({"distance": cfg.distance} if cfg.distance else {})
-    return replace(weights, network=network, prediction=prediction)
+def _replace_prediction_settings(task: Task, config: Config, typed: set[str]) -> None:
+    replaceable = [name for name in task.predictor.settings() if name in config["data"]]
+    for name in config["from_data"]:
+        check_choice("from_data", name, replaceable)
+    replaced = [name for name in replaceable if name in typed or name in config["from_data"]]
+    task.use_settings({name: config["data"][name] for name in replaced})
 
 
-def _agree_on_prediction(cfg: DictConfig, predictor: Predictor) -> None:
-    for name in cfg.from_data:
-        check_choice("from_data", name, [name for name in predictor.settings() if name in cfg.data])
-        value = plain(cfg.data)[name]
-        setattr(predictor, name, Resize(**value) if name == "resize" else value)
-    if isinstance(predictor, Embedder):
-        cfg.data.height, cfg.data.width = predictor.height, predictor.width
+def _data_to_score(config: Config, weights: Weights) -> Data:
+    data = build_data(config)
+    data.seen_images = weights.training.get("images", {})
+    # Weights that name no images were split by lot alone, and only the same split keeps their people out.
+    data.group_look_alikes = bool(data.seen_images) or weights.training["data"] != data.name
+    if not data.group_look_alikes and data.as_read.is_users_own and data.as_read.test:
+        log.warning("These weights do not record their training images, which may be among those scored.")
+    if data.seen_images or config["split"] == "test":
+        data.splits = data.with_unseen_as_test()
+    return data

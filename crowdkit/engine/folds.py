@@ -1,70 +1,61 @@
 """Cross-validation as one run: a sub-folder per fold, and scores pooled over all their images."""
 
 import logging
+from contextlib import ExitStack
 from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-from omegaconf import DictConfig
-
-from crowdkit.crowd.task import RADII, CountingTask
-from crowdkit.datasets.ucf import FOLDS
-from crowdkit.engine.build import construct
 from crowdkit.engine.launch import on_first_rank
-from crowdkit.engine.run import open_folder, train_run
+from crowdkit.engine.resolving import Config, task_class
+from crowdkit.engine.run import Run, is_finished, occupy, open_folder, train_run
 from crowdkit.engine.scoring import conclude
 from crowdkit.runs.folder import RunFolder
 
 log = logging.getLogger(__name__)
 
 
-def cross_validate(cfg: DictConfig) -> dict[str, Any]:
-    folder = open_folder(cfg)
-    construct(cfg.data.reader, fold=0)  # a missing dataset should leave no folder behind
-    if not cfg.resume:
-        on_first_rank(lambda: folder.claim(cfg))
+def cross_validate(config: Config) -> dict[str, Any]:
+    folder, count, task = open_folder(config), config["data"]["folds"], task_class(config)
+    if is_finished(folder, config):
+        return folder.read_metrics()
+    if not config["resume"]:  # a mistake should leave no folder behind
+        Run(_fold_config(config, 0, folder.path), RunFolder(folder.path / "fold_0"))
     folds = []
-    try:
-        for fold in range(FOLDS):
-            log.info("\nFold %d (%d of %d)", fold, fold + 1, FOLDS)
-            folds.append(train_run(_fold_config(cfg, fold, folder.path / f"fold_{fold}")))
-    except SystemExit:
-        log.warning("Continue all the folds with: %s", folder.resume_command)
-        raise
-    log.info("\nPooled over the %d folds", FOLDS)
-    shared = {key: folds[0][key] for key in ("selected_on", "resize", "data/subset")}
-    shared["train/seconds"] = sum(fold["train/seconds"] for fold in folds)
-    pooled = on_first_rank(lambda: pool(folds, "val") | pool(folds, "test"))
-    return conclude(folder, pooled | shared, CountingTask.headline)
+    with ExitStack() as stack:
+        on_first_rank(lambda: occupy(folder, config, stack))
+        try:
+            for fold in range(count):
+                log.info("\nFold %d (%d of %d)", fold, fold + 1, count)
+                folds.append(train_run(_fold_config(config, fold, folder.path)))
+        except SystemExit:
+            log.warning("Continue all the folds with: %s", folder.resume_command)
+            raise
+        log.info("\nPooled over the %d folds", count)
+        metrics = _pool(task, folds, "val") | _pool(task, folds, "test")
+        for key, value in folds[0].items():
+            if key in ("trained_on", "selected_on", "resize") or key.startswith("data/"):
+                metrics[key] = value
+        metrics["train/seconds"] = sum(fold["train/seconds"] for fold in folds)
+        return conclude(folder, metrics, task.scores)
 
 
-def pool(folds: list[dict[str, Any]], split: str) -> dict[str, float]:
-    """The scores of all folds' images taken together. nAP, whose scores each fold ranks anew, is a mean."""
-    folds = [fold for fold in folds if f"{split}/images" in fold]
-    if not folds:
+def _pool(task: Any, folds: list[dict[str, Any]], split: str) -> dict[str, float]:
+    prefix = f"{split}/"
+    scores = [
+        {key.removeprefix(prefix): value for key, value in fold.items() if key.startswith(prefix)}
+        for fold in folds
+        if f"{prefix}images" in fold
+    ]
+    if not scores:
         return {}
-
-    def column(name: str) -> np.ndarray:
-        return np.array([fold[f"{split}/{name}"] for fold in folds])
-
-    images = column("images")
-    pooled = {
-        name: np.average(column(name), weights=images) for name in ("mae", "constant_mae", "bias", "nap")
-    }
-    pooled["rmse"] = np.sqrt(np.average(column("rmse") ** 2, weights=images))
-    for radius in RADII:
-        pooled[f"f1_{radius}px"] = np.average(
-            column(f"f1_{radius}px"), weights=column("points") + column("heads") + 1e-9
-        )
-    return {f"{split}/images": int(images.sum())} | {
-        f"{split}/{name}": float(v) for name, v in pooled.items()
-    }
+    pooled = {"images": sum(fold["images"] for fold in scores)} | task.pool(scores)
+    return {prefix + name: value for name, value in pooled.items()}
 
 
-def _fold_config(cfg: DictConfig, fold: int, path: Path) -> DictConfig:
-    own = deepcopy(cfg)
-    own.data.fold = own.data.reader.fold = fold
-    own.out = str(path)
-    own.resume = str(path) if on_first_rank(RunFolder(path).config.exists) else None
+def _fold_config(config: Config, fold: int, parent: Path) -> Config:
+    own, folder = deepcopy(config), RunFolder(parent / f"fold_{fold}")
+    own["data"]["fold"] = own["data"]["reader"]["fold"] = fold
+    own["out"] = str(folder.path)
+    own["resume"] = str(folder.path) if on_first_rank(folder.config.exists) else None
     return own

@@ -1,4 +1,4 @@
-"""The progress bars, the time estimate and the training curves."""
+"""The progress bars and the time estimate."""
 
 import logging
 import sys
@@ -7,13 +7,11 @@ from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 from lightning import Callback, LightningModule, Trainer
-from torchmetrics import MeanMetric
 from tqdm import tqdm
 from tqdm.contrib.logging import logging_redirect_tqdm
 
-from crowdkit.engine.loggers import Logger
-
 WARM_UP_STEPS = 2  # slower than the rest, so left out of the estimate
+STEPS_PER_LOSS = 20  # reading the loss makes a GPU wait
 SECONDS_FOR_ESTIMATE = 3
 QUIET_SCORING_SECONDS = 5  # most splits are scored by then, and need no bar
 BAR = "{percentage:3.0f}% |{bar:20}| {unit} {n}/{total}, {elapsed} gone, {remaining} left{postfix}"
@@ -22,11 +20,10 @@ log = logging.getLogger(__name__)
 
 
 class Progress(Callback):
-    """Logs the mean of each loss term every `log_every` steps, and shows the time left."""
+    """Shows the time left, and keeps the time spent."""
 
-    def __init__(self, loggers: list[Logger], log_every: int) -> None:
-        self.loggers, self.log_every = loggers, log_every
-        self.means: dict[str, MeanMetric] = {}
+    def __init__(self, *, show_bar: bool = True) -> None:
+        self.show_bar = show_bar
         self.earlier_seconds = 0.0
         self.started = self.warmed_up = time.monotonic()
         self.estimated = False
@@ -36,30 +33,28 @@ class Progress(Callback):
         """Spent on training and validation, over all the times that the run was started."""
         return self.earlier_seconds + time.monotonic() - self.started
 
-    def on_train_start(self, trainer: Trainer, task: LightningModule) -> None:
+    def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
         self.started = time.monotonic()
-        for logger in self.loggers:
-            logger.rewind(trainer.global_step)
-        self.bar = _bar(trainer, unit="step", total=trainer.max_steps, initial=trainer.global_step)
+        steps, shown = trainer.estimated_stepping_batches, self.show_bar and trainer.is_global_zero
+        self.first_step = self.step = trainer.global_step
+        self.bar = _bar(shown, unit="step", total=steps, initial=self.step)
 
-    def on_train_batch_end(self, trainer: Trainer, task: LightningModule, outputs: Any, *_: Any) -> None:
-        for name, term in outputs["terms"].items():
-            if name not in self.means:
-                self.means[name] = MeanMetric(nan_strategy="disable").to(task.device)
-            self.means[name].update(term)
-        step = trainer.global_step
-        if step % self.log_every == 0 or step == trainer.max_steps:
-            scores = {f"train/{name}": mean.compute().item() for name, mean in self.means.items()}
-            scores["train/lr"] = trainer.optimizers[0].param_groups[0]["lr"]
-            self.means.clear()
-            self.bar.set_postfix_str(f"loss {scores['train/total']:.4g}", refresh=False)
-            for logger in self.loggers:
-                logger.log_scores(scores, step)
+    def on_train_batch_end(self, trainer: Trainer, *_: Any) -> None:
+        if trainer.global_step == self.step:  # gradients are still being accumulated
+            return
+        self.step = trainer.global_step
+        if self.step % STEPS_PER_LOSS == 0 and "train/total" in trainer.callback_metrics:
+            self.bar.set_postfix_str(f"loss {trainer.callback_metrics['train/total']:.4g}", refresh=False)
         self.bar.update()
         if trainer.is_global_zero and not self.estimated:
-            self._estimate(step - self.bar.initial - WARM_UP_STEPS, trainer.max_steps - step)
+            steps_left = int(trainer.estimated_stepping_batches) - self.step
+            self._estimate(self.step - self.first_step - WARM_UP_STEPS, steps_left)
 
-    def on_train_end(self, trainer: Trainer, task: LightningModule) -> None:
+    def on_exception(self, trainer: Trainer, pl_module: LightningModule, exception: BaseException) -> None:
+        if hasattr(self, "bar"):
+            self.bar.close()
+
+    def on_train_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         self.bar.close()
 
     def state_dict(self) -> dict[str, Any]:
@@ -80,14 +75,19 @@ class Progress(Callback):
 class ScoringProgress(Callback):
     """Shows the time left while a split is predicted."""
 
-    def on_test_start(self, trainer: Trainer, task: LightningModule) -> None:
-        self.bar = _bar(trainer, unit="batch", total=trainer.num_test_batches[0], delay=QUIET_SCORING_SECONDS)
+    def on_test_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        (batches,) = trainer.num_test_batches if trainer.testing else trainer.num_val_batches
+        self.bar = _bar(trainer.is_global_zero, unit="batch", total=batches, delay=QUIET_SCORING_SECONDS)
 
-    def on_test_batch_end(self, *_: Any) -> None:
+    def on_test_batch_end(self, *_: Any, **__: Any) -> None:
         self.bar.update()
 
-    def on_test_end(self, trainer: Trainer, task: LightningModule) -> None:
+    def on_test_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         self.bar.close()
+
+    on_validation_start = on_test_start
+    on_validation_batch_end = on_test_batch_end
+    on_validation_end = on_test_end
 
 
 def messages_above_the_bar() -> AbstractContextManager:
@@ -95,9 +95,9 @@ def messages_above_the_bar() -> AbstractContextManager:
     return logging_redirect_tqdm([logging.getLogger("crowdkit")]) if sys.stderr.isatty() else nullcontext()
 
 
-def _bar(trainer: Trainer, **settings: Any) -> tqdm:
+def _bar(shown: bool, **settings: Any) -> tqdm:
     return tqdm(
-        disable=not trainer.is_global_zero,
+        disable=not shown,
         mininterval=0.5 if sys.stderr.isatty() else 60,
         maxinterval=60,
         smoothing=0.1,
@@ -107,5 +107,6 @@ def _bar(trainer: Trainer, **settings: Any) -> tqdm:
 
 
 def _duration(seconds: float) -> str:
-    unit, length = ("h", 3600) if seconds > 5400 else ("min", 60) if seconds > 90 else ("s", 1)
-    return f"about {seconds / length:.{int(unit == 'h')}f} {unit}"
+    if seconds > 5400:
+        return f"about {seconds / 3600:.1f} h"
+    return f"about {seconds / 60:.0f} min" if seconds > 90 else f"about {seconds:.0f} s"

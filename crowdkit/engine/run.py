@@ -1,169 +1,189 @@
 """One training run, from its configuration to its closing table."""
 
 import logging
-import math
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from omegaconf import DictConfig
+from lightning import Trainer
+from lightning.pytorch.loggers import Logger
 
-from crowdkit.core.hardware import choose_precision
 from crowdkit.core.weights import Weights
-from crowdkit.datasets.copies import digest
-from crowdkit.engine.build import build_data, build_task, build_trainer, construct, plain
-from crowdkit.engine.checkpoints import AtomicCheckpointIO, Checkpoints
-from crowdkit.engine.config import options
+from crowdkit.engine import slurm
+from crowdkit.engine.build import build_callbacks, build_data, build_task, scoring_task
+from crowdkit.engine.checkpoints import Checkpoints
+from crowdkit.engine.data_record import check_unchanged, split_as_before, write_data_record
 from crowdkit.engine.launch import is_first_rank, on_first_rank
-from crowdkit.engine.loggers import CsvLogger, Logger
+from crowdkit.engine.loggers import CurvesLogger, build_logger, logging_to
 from crowdkit.engine.progress import Progress, messages_above_the_bar
-from crowdkit.engine.scoring import circumstances, conclude, score_split, task_from
+from crowdkit.engine.resolving import Config, length_of
+from crowdkit.engine.scoring import conclude, metadata, predict_split, score_split
 from crowdkit.engine.selection import Selection
 from crowdkit.engine.signals import exiting_on_signals
+from crowdkit.engine.trainers import fitting_trainer
 from crowdkit.errors import InputError
 from crowdkit.fit.data import Data
-from crowdkit.fit.task import Task
+from crowdkit.fit.options import options
 from crowdkit.runs.folder import RunFolder
 
 log = logging.getLogger(__name__)
 
 
-def train_run(cfg: DictConfig) -> dict[str, Any]:
+def train_run(config: Config) -> dict[str, Any]:
     """Train, choose the weights, score them once, and return what `metrics.json` holds."""
-    folder = open_folder(cfg)
-    if folder.metrics.exists():
+    folder = open_folder(config)
+    if is_finished(folder, config):
         log.info("The run in %s is already finished.", folder.path)
         return folder.read_metrics()
-
-    loggers: list[Logger] = [CsvLogger()] if is_first_rank() else []
-    if "_target_" in cfg.logger:
-        on_first_rank(lambda: loggers.append(construct(cfg.logger)))
-    data = _prepare_data(cfg)
-    task = build_task(cfg, data, resuming=folder.checkpoint.exists())
-    if not cfg.resume:
-        on_first_rank(lambda: folder.claim(cfg))
-
+    run = Run(config, folder)
     with ExitStack() as stack:
-        on_first_rank(lambda: stack.enter_context(folder.locked()))
-        return _complete(cfg, folder, task, data, loggers)
+        on_first_rank(lambda: occupy(folder, config, stack))
+        return run.complete()
 
 
-def open_folder(cfg: DictConfig) -> RunFolder:
-    if cfg.resume:
-        return RunFolder(Path(cfg.resume))
-    return on_first_rank(lambda: RunFolder.for_new_run(cfg.out, f"{cfg.model.name}_{cfg.data.name}"))
+def open_folder(config: Config) -> RunFolder:
+    if config["resume"]:
+        return RunFolder(Path(config["resume"]))
+    label = f"{config['model']['name']}_{config['data']['name']}"
+    return on_first_rank(lambda: RunFolder.for_new_run(config["out"], label))
 
 
-@exiting_on_signals()
-def _complete(
-    cfg: DictConfig, folder: RunFolder, task: Task, data: Data, loggers: list[Logger]
-) -> dict[str, Any]:
-    for logger in loggers:
-        logger.start(folder.path, plain(cfg))
-    metrics = None
-    try:
-        seconds = _fit(cfg, folder, task, data, loggers)
-        metrics = conclude(
-            folder, _score(cfg, folder, data) | {"train/seconds": round(seconds)}, task.headline
-        )
-    except SystemExit:
-        log.warning("Stopped. Continue with: %s", folder.resume_command)
-        raise
-    finally:
-        for logger in loggers:
-            logger.finish(metrics)
-    return metrics
+def is_finished(folder: RunFolder, config: Config) -> bool:
+    return on_first_rank(
+        lambda: folder.metrics.exists() and length_of(folder.read_config()) == length_of(config)
+    )
 
 
-def _prepare_data(cfg: DictConfig) -> Data:
-    if cfg.select_on == "test":
-        cfg.data.val_fraction = 0.0
-    data = build_data(cfg)
-    splits = data.splits
-    if cfg.select_on == "test":
-        if not splits.has_test_labels:
+def occupy(folder: RunFolder, config: Config, stack: ExitStack) -> None:
+    """Make the folder, or open it again for a longer run, and lock it for as long as the stack lasts."""
+    if not config["resume"]:
+        folder.claim(config)
+    stack.enter_context(folder.locked())
+    slurm.note_job(folder)
+    if (earlier := length_of(folder.read_config())) != length_of(config):
+        folder.reopen(config | {"resume": None}, earlier)
+
+
+def run_data(config: Config, folder: RunFolder, start: Weights | None = None) -> Data:
+    """The data as the run splits it."""
+    data = build_data(config)
+    if config["resume"]:
+        split_as_before(folder, data)
+    elif start:
+        data.seen_images = start.training.get("images", {})
+    if config["select_on"] == "test":
+        if not data.splits.has_test_labels:
             raise InputError(
                 "select_on=test needs a labelled test split, and there is none. Use select_on=val."
             )
-        data.splits = replace(splits, val=[])
+        data.splits = replace(data.splits, val=[])
         data.validation_split = "test"
-    if not splits.train:
-        raise InputError(f"data={cfg.data.name} has no training images in {cfg.data.get('root')}.")
-    if cfg.select_on == "val" and not splits.val:
-        raise InputError(
-            "No image is held out to choose the weights on. Raise data.val_fraction, or use select_on=last."
-        )
-    on_first_rank(lambda: data.prepare(test=cfg.test))
     return data
 
 
-def _fit(cfg: DictConfig, folder: RunFolder, task: Task, data: Data, loggers: list[Logger]) -> float:
-    """Returns the seconds that training took."""
-    provenance = {
-        "data": cfg.data.name,
-        "splits": {
-            key: cfg.data[key] for key in ("val_fraction", "test_fraction", "fold") if key in cfg.data
-        },
-        "seed": cfg.seed,
-        "selected_on": cfg.select_on,
-    }
-    if cfg.data.name == "points":  # own labels change, so their splits cannot be repeated from the settings
-        held = {"train": data.splits.train, "val": data.splits.val}
-        provenance["images"] = {digest(r.path): split for split, records in held.items() for r in records}
-    selection = Selection(
-        folder,
-        data.splits,
-        data.validation_split,
-        keep_last=cfg.select_on == "last",
-        provenance=provenance,
-        loggers=loggers,
-    )
-    progress = Progress(loggers, cfg.trainer.log_every_n_steps)
-    checkpoints = Checkpoints(folder, cfg.trainer.checkpoint_minutes)
-    trainer = build_trainer(
-        cfg.strategy,
-        max_steps=cfg.trainer.max_steps,
-        val_check_interval=math.ceil(cfg.trainer.max_steps / cfg.trainer.validations),
-        limit_val_batches=None if data.splits.named()[data.validation_split] else 0,
-        gradient_clip_val=cfg.optim.clip_norm,
-        callbacks=[progress, selection, checkpoints],
-        plugins=[AtomicCheckpointIO()],
-    )
-    device = trainer.strategy.root_device
-    task.precision = choose_precision(cfg.trainer.precision, device)
-    _announce(cfg, folder, data, f"{trainer.world_size} x {device.type}, {task.precision}")
-    if device.type == "cpu":
-        _suggest_cpu_recipe(cfg)
-    with messages_above_the_bar():
-        trainer.fit(task, data, ckpt_path=folder.checkpoint if folder.checkpoint.exists() else None)
-    return progress.seconds
+class Run:
+    """All that can be refused is built first, before anything is written."""
 
+    def __init__(self, config: Config, folder: RunFolder) -> None:
+        self.config, self.folder = config, folder
+        self.is_resuming = folder.checkpoint.exists()
+        self.logger: Logger | None = None
+        on_first_rank(self._build_logger)
+        self.start = Weights.open(str(config["init"])) if config["init"] and not self.is_resuming else None
+        self.data = run_data(config, folder, self.start)
+        self._check_data()
+        self.task = build_task(config, self.data, self.start, resuming=self.is_resuming)
+        if config["compile"]:
+            self.task.compile_network()
 
-def _score(cfg: DictConfig, folder: RunFolder, data: Data) -> dict[str, Any]:
-    """Scores come from the weights file, so they are those of the model that users get."""
-    weights = on_first_rank(lambda: Weights.open(folder.weights))
-    task = task_from(weights)
-    metrics = score_split(cfg.strategy, task, data, "val", folder.path) if data.splits.val else {}
-    if not cfg.test:
-        log.info("test=false: the test split is not scored.")
-    elif not data.splits.test:
-        log.info("This dataset has no labelled test split here, so there are no test figures.")
-    else:
-        metrics |= score_split(cfg.strategy, task, data, "test", folder.path)
-    return metrics | circumstances(weights, task, data)
+        settings = config["trainer"]
+        self.progress = Progress(show_bar=settings.get("enable_progress_bar", True))
+        self.selection = Selection(folder, config["select_on"])
+        checkpoints = Checkpoints(folder, settings["checkpoint_minutes"], length_of(config))
+        # The user's come first: one that averages the weights must be done before those are saved.
+        callbacks = [*self._users_callbacks(), self.progress, self.selection, checkpoints]
+        loggers: list[Logger] = [CurvesLogger(folder)]
+        if self.logger:
+            loggers.append(self.logger)
+        self.trainer: Trainer = fitting_trainer(config, self.data, folder.path, callbacks, loggers)
 
+    @exiting_on_signals()
+    def complete(self) -> dict[str, Any]:
+        if is_first_rank() and not self.folder.data.exists():
+            write_data_record(self.folder, self.data)
+        self._announce()
+        with logging_to(self.logger, self.folder, self.config, self.task):
+            try:
+                self._fit()
+                return conclude(self.folder, self._score(), self.task.scores)
+            except SystemExit:
+                log.warning("Stopped. Continue with: %s", self.folder.resume_command)
+                raise
 
-def _announce(cfg: DictConfig, folder: RunFolder, data: Data, hardware: str) -> None:
-    sizes = ", ".join(f"{len(records)} {split}" for split, records in data.splits.named().items())
-    log.info("Model:     %s on %s", cfg.model.name, cfg.backbone.name)
-    log.info("Data:      %s (%s images)", cfg.data.name, sizes)
-    log.info("Batches:   %s", data.describe())
-    log.info("Length:    %d steps on %s", cfg.trainer.max_steps, hardware)
-    log.info("Folder:    %s", folder.path)
+    def _build_logger(self) -> None:
+        self.logger = build_logger(self.config, self.folder)
 
+    def _users_callbacks(self) -> list[Any]:
+        return build_callbacks(self.config, self.task, self.data.validation_split)
 
-def _suggest_cpu_recipe(cfg: DictConfig) -> None:
-    recipe = f"cpu/{cfg.model.name}_{cfg.data.name}"
-    if recipe in options("experiment") and not cfg.init and not cfg.recipe.startswith(("cpu/", "demo")):
-        log.info("On a CPU, experiment=%s learns much faster.", recipe)
+    def _check_data(self) -> None:
+        config, splits = self.config, self.data.splits
+        if config["resume"]:
+            advice = f"Put it back as it was, or train on the new data with init={self.folder.weights}."
+            check_unchanged(self.folder, self.data, advice)
+        if not splits.train:
+            raise InputError(f"data={self.data.name} has no training images in {config['data'].get('root')}.")
+        if config["select_on"] == "val" and not splits.val:
+            raise InputError(
+                "No image is held out to choose the weights on. "
+                "Raise data.val_fraction, or use select_on=last."
+            )
+        on_first_rank(lambda: self.data.check(test=config["test"]))
+
+    def _fit(self) -> None:
+        split = self.data.validation_split
+        if self.start and self.data.splits.named()[split]:
+            scored = scoring_task(self.config, self.start)
+            predict_split(self.config, self.folder, scored, self.data, split)
+            self.selection.start_from(self.start, scored, self.task.weights().training)
+        with messages_above_the_bar():
+            checkpoint = self.folder.checkpoint if self.is_resuming else None
+            self.trainer.fit(self.task, datamodule=self.data, ckpt_path=checkpoint)
+
+    def _score(self) -> dict[str, Any]:
+        """Scores come from the weights file, so they are those of the model that users get."""
+        weights = on_first_rank(lambda: Weights.open(self.folder.weights))
+        task, splits = scoring_task(self.config, weights), self.data.splits
+        scored = ["val"] if splits.val else []
+        if not self.config["test"]:
+            log.info("test=false: the test split is not scored.")
+        elif not splits.test:
+            log.info("This dataset has no labelled test split here, so there are no test figures.")
+        else:
+            scored.append("test")
+        metrics: dict[str, Any] = {}
+        for split in scored:
+            metrics |= score_split(self.config, self.folder, task, self.data, split, self._users_callbacks())
+        metrics |= {f"start/{name}": value for name, value in self.selection.start_scores.items()}
+        return metrics | metadata(weights, task, self.data) | {"train/seconds": round(self.progress.seconds)}
+
+    def _announce(self) -> None:
+        config, trainer = self.config, self.trainer
+        sizes = ", ".join(f"{len(records)} {split}" for split, records in self.data.splits.named().items())
+        device = trainer.strategy.root_device.type
+        hardware = f"{trainer.world_size} x {device}, {trainer.precision}"
+        backbone = self.task.network.arguments.get("backbone")
+        log.info("Model:     %s%s", config["model"]["name"], f" on {backbone}" if backbone else "")
+        log.info("Data:      %s (%s images)", self.data.name, sizes)
+        log.info("Batches:   %s", self.data.describe())
+        log.info(
+            "Length:    %s on %s",
+            length_of(config).replace("steps_", "steps or ").replace("_", " "),
+            hardware,
+        )
+        log.info("Folder:    %s", self.folder.path)
+        recipe = f"cpu/{config['model']['name']}_{self.data.name}"
+        is_light = config["init"] or config["recipe"].startswith(("cpu/", "demo"))
+        if device == "cpu" and not is_light and recipe in options("experiment"):
+            log.info("On a CPU, experiment=%s learns much faster.", recipe)

@@ -1,4 +1,4 @@
-"""Ctrl-C and SIGTERM while there is nothing to save. During training, `Checkpoints` takes them over."""
+"""Signals to stop, while there is nothing to save. During training, `Checkpoints` takes them over."""
 
 import signal
 from collections.abc import Iterator
@@ -7,12 +7,12 @@ from types import FrameType
 
 from lightning import Callback, LightningModule, Trainer
 
-STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+from crowdkit.fit.loaders import STOP_SIGNALS
 
 
 @contextmanager
 def exiting_on_signals() -> Iterator[None]:
-    """Either signal raises SystemExit, with the status that a shell would give it."""
+    """Each signal raises SystemExit, with the status that a shell would give it."""
     earlier = {number: signal.signal(number, _exit) for number in STOP_SIGNALS}
     try:
         yield
@@ -24,8 +24,10 @@ def exiting_on_signals() -> Iterator[None]:
 class ExitOnSigterm(Callback):
     """Replaces Lightning's handler, which exits with status 0 as if the work were done."""
 
-    def on_test_start(self, trainer: Trainer, task: LightningModule) -> None:
+    def on_test_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
         signal.signal(signal.SIGTERM, _exit)
+
+    on_validation_start = on_test_start
 
 
 def _exit(number: int, frame: FrameType | None) -> None:

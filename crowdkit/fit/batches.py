@@ -1,40 +1,43 @@
-"""Training batches as a function of seed and step.
+"""Batches for training, as a function of seed and batch number, and batches for evaluation.
 
-Nothing here has state, so a resumed run sees the batches that an uninterrupted one would, and the batch of a
-step is the same however many ranks and workers share the work.
+Nothing here has state, so a resumed run sees the batches that an uninterrupted one would, and a batch is the
+same however many ranks and workers share the work.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
 from functools import lru_cache
-from typing import Generic, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Generic, TypeVar
 
 import numpy as np
 from torch.utils.data import Dataset
 
 from crowdkit.errors import InputError
-from crowdkit.io.images import read_image
 from crowdkit.structures import Record
+
+if TYPE_CHECKING:
+    from crowdkit.fit.data import Data
 
 Batch = TypeVar("Batch")
 
 
-class StepBatches(Dataset[Batch], ABC, Generic[Batch]):
-    """Item `step` is this rank's share of that step's batch."""
+class TrainingBatches(Dataset[Batch], ABC, Generic[Batch]):
+    """Item `number` is this rank's share of that batch. The numbers have no end; the length is one epoch."""
 
-    def __init__(self, *, batch_size: int, seed: int, rank: int, world_size: int) -> None:
-        if batch_size < 1 or batch_size % world_size:
+    def __init__(self, data: "Data") -> None:
+        if data.batch_size < 1 or data.batch_size % data.world_size:
             raise InputError(
-                f"data.batch_size must be a positive multiple of the number of devices ({world_size}), "
-                f"not {batch_size}."
+                f"data.batch_size must be a positive multiple of the number of devices ({data.world_size}), "
+                f"not {data.batch_size}."
             )
-        self.batch_size = batch_size
-        self.seed = seed
-        share = batch_size // world_size
-        self.slots = range(rank * share, (rank + 1) * share)
+        self.batch_size, self.seed, self.epoch_length = data.batch_size, data.seed, data.epoch_length
+        share = data.batch_size // data.world_size
+        self.slots = range(data.rank * share, (data.rank + 1) * share)
 
-    def __getitem__(self, step: int) -> Batch:
-        return self.load([step * self.batch_size + slot for slot in self.slots])
+    def __len__(self) -> int:
+        return self.epoch_length
+
+    def __getitem__(self, number: int) -> Batch:
+        return self.load([number * self.batch_size + slot for slot in self.slots])
 
     @abstractmethod
     def load(self, positions: list[int]) -> Batch:
@@ -46,40 +49,36 @@ class StepBatches(Dataset[Batch], ABC, Generic[Batch]):
 
     def shuffled(self, position: int, count: int) -> int:
         """The index at `position` when `range(count)` is repeated for ever, in a new order each time."""
-        epoch, place = divmod(position, count)
-        return _epoch_order(self.seed, epoch, count)[place]
+        round_number, place = divmod(position, count)
+        return _order(self.seed, round_number, count)[place]
 
 
 @lru_cache(maxsize=4)
-def _epoch_order(seed: int, epoch: int, count: int) -> list[int]:
-    return np.random.default_rng([seed, 0, epoch]).permutation(count).tolist()
+def _order(seed: int, round_number: int, count: int) -> list[int]:
+    return np.random.default_rng([seed, 0, round_number]).permutation(count).tolist()
 
 
-class RemainingSteps:
-    """A sampler without a length: Lightning would set a length against the steps before a resume too."""
+class EvaluationBatches(Dataset[Batch], ABC, Generic[Batch]):
+    """This rank's share of a split, in batches that say which of its records they hold."""
 
-    def __init__(self, start: int, stop: int) -> None:
-        self.steps = range(start, stop)
+    def __init__(self, data: "Data", split: str, batch_size: int) -> None:
+        self.splits, self.split = data.splits, split
+        self.prediction_settings = data.prediction_settings()
+        # A rank without a batch would skip the gathering and leave the others waiting. Predictions are
+        # gathered by number, so the spare one changes no score.
+        numbers = range(data.rank, len(self.records), data.world_size) or range(1)
+        self.batches = [numbers[start : start + batch_size] for start in range(0, len(numbers), batch_size)]
 
-    def __iter__(self) -> Iterator[int]:
-        return iter(self.steps)
-
-
-class WholeImage(NamedTuple):
-    number: int  # its place in the split
-    pixels: np.ndarray
-    boxes: np.ndarray | None
-
-
-class WholeImages(Dataset[WholeImage]):
-    """Images as they are on disk; resizing them is the counter's job, as it is for a user's photo."""
-
-    def __init__(self, records: list[Record], indices: range) -> None:
-        self.records, self.indices = records, indices
+    @property
+    def records(self) -> list[Record]:
+        return self.splits.named()[self.split]
 
     def __len__(self) -> int:
-        return len(self.indices)
+        return len(self.batches)
 
-    def __getitem__(self, item: int) -> WholeImage:
-        record = self.records[number := self.indices[item]]
-        return WholeImage(number, read_image(record.path), record.boxes)
+    def __getitem__(self, index: int) -> Batch:
+        return self.load(list(self.batches[index]))
+
+    @abstractmethod
+    def load(self, numbers: list[int]) -> Batch:
+        """The batch of the records at these places in the split."""

@@ -1,14 +1,24 @@
-"""Scoring and reporting, the same for every crowd counter."""
+"""What the tasks that count share, whether they count people or objects."""
 
 import numpy as np
 
+from crowdkit.runs.scores import Score
 from crowdkit.structures import Count, Record
 from crowdkit.viz.overlays import draw_comparison
 from crowdkit.viz.plots import plot_counts
 
-RADII = (4, 8)  # pixels of the original image
 WORST_SHOWN = 4
-COUNT_SCORES = {"mae": "MAE", "constant_mae": "MAE of a constant guess", "rmse": "RMSE", "bias": "bias"}
+COUNT_SCORES = (
+    Score("mae", "MAE", "min", headline=True),
+    Score("constant_mae", "MAE of a constant guess"),
+    Score("rmse", "RMSE", "min", headline=True),
+    Score("bias", "bias"),
+)
+
+
+def pooled_rmse(folds: list[dict[str, float]]) -> float:
+    squares = [fold["rmse"] ** 2 for fold in folds]
+    return float(np.sqrt(np.average(squares, weights=[fold["images"] for fold in folds])))
 
 
 def count_pictures(records: list[Record], counted: list[Count]) -> dict[str, np.ndarray]:

@@ -1,48 +1,87 @@
-"""The loaders that every kind of data shares."""
+"""The base of every data module: a dataset read, split and batched."""
 
+import math
 import os
-import signal
+import pkgutil
 from abc import ABC, abstractmethod
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from functools import cached_property
+from pathlib import Path
+from typing import Any, ClassVar
 
-from lightning import LightningDataModule, Trainer
-from torch.utils.data import DataLoader, Dataset
+from lightning import LightningDataModule
+from torch.utils.data import DataLoader
 
-from crowdkit.fit.batches import RemainingSteps, StepBatches
+from crowdkit.core.arguments import from_settings
+from crowdkit.core.network import Network
+from crowdkit.datasets.copies import digest
+from crowdkit.datasets.splits import is_subset
+from crowdkit.errors import InputError, check_fraction
+from crowdkit.fit.batches import EvaluationBatches, TrainingBatches
+from crowdkit.fit.loaders import make_loader
+from crowdkit.fit.options import resolved_option
+from crowdkit.fit.task import Task
 from crowdkit.io.images import check_image
 from crowdkit.ops.ranks import rank_count
-from crowdkit.structures import Record, Splits
+from crowdkit.structures import Splits
 
 
 class Data(LightningDataModule, ABC):
-    """A dataset, split and ready to be batched.
+    """The dataset is read when it is first needed.
 
     Args:
-        batch_size: Samples per step, over all devices.
+        dataset: A name of the `data` group, such as "sha", or `Splits` of your own.
+        root: The folder of a named dataset, if it is not under `./data` or `$CROWDKIT_DATA`.
+        reader: Other settings of a named dataset's reader, such as `{"fold": 0}`.
+        val_fraction: The share of the training data to hold out, unless the dataset has a validation split.
+        batch_size: Samples per batch, over all devices.
+        seed: Decides the batches, their augmentation and dropout. By default that of `seed_everything`, or 0.
         workers: Loader processes per device. By default none on a CPU, whose cores the model needs.
 
     Attributes:
-        facts: What a reader of the scores should know about the data; recorded beside them.
+        kind: That of the predictors that it serves.
+        name, fold: Stored with the weights, so that they can be scored on the same split later.
+        seen_images: By digest, the split that each image had when the starting weights were trained.
+        group_look_alikes: Keep near-duplicates among a user's own images on one side of every split.
+        validation_split: The split that validation runs on.
     """
 
-    trainer: Trainer
+    kind: ClassVar[str]
 
-    def __init__(self, splits: Splits, *, batch_size: int, seed: int, workers: int | None) -> None:
+    def __init__(
+        self,
+        dataset: str | Splits,
+        *,
+        root: str | os.PathLike[str] | None,
+        reader: dict[str, Any] | None,
+        val_fraction: float,
+        batch_size: int,
+        seed: int | None,
+        workers: int | None,
+    ) -> None:
         super().__init__()
-        self.splits = splits
-        self.batch_size = batch_size
-        self.seed = seed
-        self.workers = workers
+        if isinstance(dataset, Splits) and (root or reader):
+            raise InputError("root= and reader= are for a dataset that is given by name, not for Splits.")
+        check_fraction(val_fraction=val_fraction)
+        self.dataset = dataset
+        self.reader = (reader or {}) | ({"root": os.fspath(root)} if root else {})
+        self.val_fraction, self.batch_size, self.workers = val_fraction, batch_size, workers
+        self.seed = int(os.environ.get("PL_GLOBAL_SEED", 0)) if seed is None else seed
+        self.name = dataset if isinstance(dataset, str) else "custom"
+        self.fold = self.reader.get("fold")
+        self.seen_images: dict[str, str] = {}
+        self.group_look_alikes = True
         self.validation_split = "val"
-        self.facts: dict[str, Any] = {}
 
     @abstractmethod
-    def training_batches(self, rank: int, world_size: int) -> StepBatches: ...
+    def divide(self, splits: Splits) -> Splits:
+        """From the splits as they were read to those that are used, with validation held out."""
 
     @abstractmethod
-    def evaluation_batches(self, records: list[Record], indices: range) -> Dataset:
-        """The batches that hold these of the records."""
+    def training_batches(self) -> TrainingBatches: ...
+
+    @abstractmethod
+    def evaluation_batches(self, split: str) -> EvaluationBatches: ...
 
     @abstractmethod
     def describe(self) -> str:
@@ -56,60 +95,118 @@ class Data(LightningDataModule, ABC):
         """The settings of a network that follow from its training data."""
         return {}
 
-    def suit(self, network: Any) -> None:
+    def adapt_to(self, network: Network) -> None:
         """Take over what training batches must know of the network that they are for."""
 
-    def prepare(self, *, test: bool) -> None:
-        """Find a damaged file or a bad setting now, not when a run of hours reaches it."""
-        self.training_batches(rank=0, world_size=rank_count())
-        self.check_images("val", *["test"] * test)
+    def with_unseen_as_test(self) -> Splits:
+        """The splits on which to score weights that were trained on `seen_images`."""
+        return self.splits
 
-    def check_images(self, *splits: str) -> None:
-        paths = dict.fromkeys(record.path for split in splits for record in self.splits.named()[split])
+    @cached_property
+    def as_read(self) -> Splits:
+        if isinstance(self.dataset, Splits):
+            return self.dataset
+        option = resolved_option("data", self.dataset, reader=self.reader, val_fraction=self.val_fraction)
+        read = pkgutil.resolve_name(option["reader"].pop("_target_"))
+        return from_settings(read, option["reader"])
+
+    @cached_property
+    def splits(self) -> Splits:
+        return self.divide(self.as_read)
+
+    @cached_property
+    def digests(self) -> dict[Path, str]:
+        """Of a user's own images, which come and go, so that no setting can say which were trained on."""
+        records = [record for split in self.as_read.named().values() for record in split]
+        paths = dict.fromkeys(record.path for record in records) if self.as_read.is_users_own else {}
+        return {path: digest(path) for path in paths}
+
+    @cached_property
+    def facts(self) -> dict[str, Any]:
+        """What a reader of the scores should know about the data; recorded beside them."""
+        return {"subset": is_subset(self.as_read), "own": self.as_read.is_users_own}
+
+    @property
+    def look_alikes(self) -> bool:
+        """A benchmark keeps its published splits."""
+        return self.group_look_alikes and self.as_read.is_users_own
+
+    @property
+    def trained_on(self) -> set[Path]:
+        """The images that the starting weights have already learnt from."""
+        if not self.seen_images:
+            return set()
+        return {path for path, content in self.digests.items() if self.seen_images.get(content) == "train"}
+
+    def split_settings(self) -> dict[str, Any]:
+        """Those that decide which images are held out."""
+        return {"val_fraction": self.val_fraction} | ({} if self.fold is None else {"fold": self.fold})
+
+    def provenance(self) -> dict[str, Any]:
+        """What a weights file says of its training data. An image once trained on stays so marked."""
+        images = dict(self.seen_images)
+        for split in ("val", "train") if self.digests else ():
+            for record in self.splits.named()[split]:
+                if images.get(self.digests[record.path]) != "train":
+                    images[self.digests[record.path]] = split
+        provenance = {"data": self.name, "splits": self.split_settings(), "seed": self.seed}
+        return provenance | ({"images": images} if images else {})
+
+    @property
+    def rank(self) -> int:
+        return self.trainer.global_rank if self.trainer else 0
+
+    @property
+    def world_size(self) -> int:
+        return self.trainer.world_size if self.trainer else rank_count()
+
+    @property
+    def samples_per_epoch(self) -> int:
+        return len(self.splits.train)
+
+    @property
+    def epoch_length(self) -> int:
+        """In batches: enough for a sample from each training image, and a whole number of steps."""
+        per_step = self.trainer.accumulate_grad_batches if self.trainer else 1
+        return per_step * math.ceil(self.samples_per_epoch / (per_step * self.batch_size))
+
+    def check(self, *, test: bool) -> None:
+        """Find a damaged file or a bad setting now, not when a run of hours reaches it."""
+        self.training_batches()
+        self.check_images("val")
+        if test:
+            self.check_images("test")
+
+    def check_images(self, split: str) -> None:
+        paths = dict.fromkeys(record.path for record in self.splits.named()[split])
         with ThreadPoolExecutor(4) as pool:
             list(pool.map(check_image, paths))
 
+    def setup(self, stage: str) -> None:
+        # Here, and not in the task's own hook, which runs after a callback may have copied the task.
+        task = self.trainer.lightning_module if self.trainer else None
+        if isinstance(task, Task):
+            if task.predictor.kind != self.kind:
+                raise InputError(f"{type(task).__name__} cannot use {type(self).__name__}.")
+            if stage == "fit":
+                task.adapt_to(self)
+
     def train_dataloader(self) -> DataLoader:
-        batches = self.training_batches(self.trainer.global_rank, self.trainer.world_size)
-        steps = RemainingSteps(self.trainer.global_step, self.trainer.max_steps)
-        return self._loader(batches, self.trainer, sampler=steps)
+        if not self.splits.train:
+            raise InputError(f"The dataset {self.name} has no training images.")
+        return make_loader(self.training_batches(), self.trainer, self.workers)
 
-    def val_dataloader(self) -> DataLoader:
-        return self.evaluation_loader(self.validation_split, self.trainer)
+    def val_dataloader(self) -> DataLoader | list[DataLoader]:
+        return self._evaluation_loader(self.validation_split)
 
-    def evaluation_loader(self, split: str, trainer: Trainer) -> DataLoader:
-        """This rank's share of a split's images."""
-        records = self.splits.named()[split]
-        # A rank without a batch would skip the gathering and leave the others waiting. Predictions are
-        # gathered by index, so the spare one changes no score.
-        indices = range(trainer.global_rank, len(records), trainer.world_size) or range(1)
-        return self._loader(self.evaluation_batches(records, indices), trainer)
+    def test_dataloader(self) -> DataLoader | list[DataLoader]:
+        """The validation images stand in for a missing test split, and their scores keep the name `val`."""
+        return self._evaluation_loader("test" if self.splits.test else "val")
 
-    def _loader(
-        self, batches: Dataset, trainer: Trainer, sampler: RemainingSteps | None = None
-    ) -> DataLoader:
-        device = trainer.strategy.root_device
-        spare_cores = min(8, (os.cpu_count() or 1) // trainer.num_devices - 1)
-        automatic = 0 if device.type == "cpu" else max(0, spare_cores)
-        workers = automatic if self.workers is None else self.workers
-        return DataLoader(
-            batches,
-            batch_size=None,
-            sampler=sampler,
-            collate_fn=_unchanged,
-            num_workers=workers,
-            persistent_workers=workers > 0,
-            worker_init_fn=_outlive_stop_signals,
-            pin_memory=device.type == "cuda",
-        )
+    def predict_dataloader(self) -> DataLoader | list[DataLoader]:
+        return self.test_dataloader()
 
-
-def _unchanged(batch: Any) -> Any:
-    return batch
-
-
-def _outlive_stop_signals(worker: int) -> None:
-    """Ctrl-C and `timeout` signal the whole process group, but a run needs its workers until it saves."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    if hasattr(os, "setpgid"):
-        os.setpgid(0, 0)
+    def _evaluation_loader(self, split: str) -> DataLoader | list[DataLoader]:
+        if not self.splits.named()[split]:
+            return []  # which Lightning takes for no loader at all
+        return make_loader(self.evaluation_batches(split), self.trainer, self.workers)

@@ -1,142 +1,209 @@
-"""What every task does: take a training step, and predict a split across ranks."""
+"""The base of every task: a network with its loss, its optimiser and its scores, as a LightningModule."""
 
+import os
 from abc import ABC, abstractmethod
-from itertools import chain
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeAlias
 
-import numpy as np
-import torch
-from lightning import LightningModule
-from lightning.pytorch.utilities.types import OptimizerLRScheduler
-from torch import Tensor, nn
+from torch import nn
+from torch.optim import Optimizer
 
-from crowdkit.core.hardware import autocast, tune
-from crowdkit.core.predictor import Predictor
+from crowdkit.core.arguments import RemembersArguments, is_plain, those_taken_by
+from crowdkit.core.hardware import tune
+from crowdkit.core.loading import build_predictor
+from crowdkit.core.network import Network, build_network
+from crowdkit.core.registry import find_class, name_of
 from crowdkit.core.weights import Weights
 from crowdkit.errors import InputError
-from crowdkit.fit.optimisation import Optimisation
-from crowdkit.ops.ranks import gather_objects
-from crowdkit.structures import Record, Splits
+from crowdkit.fit.evaluating import EvaluationHooks
+from crowdkit.fit.optimisation import ADAMW, Optimisation
+from crowdkit.fit.options import options, resolved_option
+from crowdkit.fit.training import TrainingHooks
+
+if TYPE_CHECKING:
+    from crowdkit.fit.data import Data
+
+NetworkSource: TypeAlias = Network | str | dict[str, Any] | None
+LossSource: TypeAlias = nn.Module | Callable[..., nn.Module] | None
+OptimizerSource: TypeAlias = Optimisation | Callable[..., Optimizer] | None
+
+UNTRAINED: dict[str, Any] = {"data": "nothing", "splits": {}, "selected_on": "last", "step": 0}
 
 
-class Task(LightningModule, ABC):
-    """A predictor with its loss and its scores. Without a loss and an optimisation it can only be evaluated.
+class Task(RemembersArguments, TrainingHooks, EvaluationHooks, ABC):
+    """This class builds a task, saves it and loads it; its two bases train it and score it.
+
+    Args:
+        network: A network, or a registered network's name. A dictionary is a stored network's description.
+        backbone: For a network that is given by name: a name of the `backbone` group, or any of timm's.
+        pretrained: For such a network: start from the backbone's published weights, which are downloaded.
+        loss: A module, or else a class or `partial`, which is given those of the network's `output_sizes`
+            that it names, such as `stride`.
+        optimizer: An `Optimisation`, or a function from parameters to an optimiser, whose rate then stays
+            constant.
 
     Attributes:
-        data_kind: The `kind` of the datasets that it fits.
-        monitor: The score by which a checkpoint is chosen.
-        headline: The scores that the closing table shows, with their labels.
-        progress_scores: Those of them that are printed after each validation.
-        precision: That of the network in training. Losses and evaluation are always float32.
-        predictions: Those of the split last evaluated, in its order, on every rank.
+        loss_kind: The `kind` of the options of `loss` that it can call.
+        provenance: Where its weights come from; stored with them.
     """
 
-    data_kind: ClassVar[str]
-    monitor: ClassVar[str]
-    lower_is_better: ClassVar[bool]
-    headline: ClassVar[dict[str, str]]
-    progress_scores: ClassVar[tuple[str, ...]]
+    role: ClassVar[str] = "task"
+    loss_kind: ClassVar[str]
+    default_network: ClassVar[dict[str, Any]]
+    default_optimisation: ClassVar[Optimisation] = ADAMW
 
     def __init__(
         self,
-        predictor: Predictor,
+        network: NetworkSource = None,
         *,
-        loss: nn.Module | None = None,
-        optimisation: Optimisation | None = None,
-        seed: int = 0,
+        backbone: str | None = None,
+        pretrained: bool = True,
+        loss: LossSource = None,
+        optimizer: OptimizerSource = None,
     ) -> None:
         super().__init__()
-        self.predictor = predictor
-        self.network = predictor.network
-        self.seed = seed
-        self.precision = "float32"
-        self.predictions: list[Any] = []
-        self._own_predictions: dict[int, Any] = {}
+        if backbone and not isinstance(network, str | None):
+            raise InputError("Give backbone= to the network itself, or give the network by name.")
+        if isinstance(network, Network):
+            pretrained = pretrained and network.arguments.get("pretrained", True)
+        # A subclass that makes its own network must not be handed another when it is loaded.
+        self._stores_network = network is None or self.arguments.get("network") is network
+        self._pretrained = pretrained
+        self._not_restored: list[str] = []
+        self.network = self._make_network(network, backbone, pretrained)
+        self._check_network()
+        self.predictor = build_predictor(self.network)
+        self.provenance = dict(UNTRAINED)
+        self._loss_class = None if isinstance(loss, nn.Module) else loss or self.default_loss()
+        if isinstance(loss, nn.Module):
+            self.loss = loss
+        self.fit_loss_to_network()
+        self.optimisation = self._make_optimisation(optimizer)
         tune(self.network)
-        if loss and optimisation:
-            self.loss, self.optimisation = loss, optimisation
-            self.network.backbone.freeze(optimisation.freeze_stride)
+        if self.network.feature_source is not None:
+            self.network.feature_source.freeze(self.optimisation.freeze_stride)
+        self.save_hyperparameters(self._stored_arguments())
 
-    def forward(self, batch: Any) -> Any:
-        """The network's outputs for a training batch."""
-        return self.network(batch.images)
-
-    @abstractmethod
-    def loss_terms(self, outputs: Any, batch: Any) -> dict[str, Tensor]:
-        """Named scalars, of which "total" is minimised."""
-
-    @abstractmethod
-    def predict(self, batch: Any) -> dict[int, Any]:
-        """A prediction for each image of an evaluation batch, keyed by its place in the split."""
-
-    def calibrate(self, records: list[Record]) -> None:
-        """Fit any setting of the predictor, such as a threshold, to `predictions`."""
+    @classmethod
+    def from_weights(cls, weights: str | os.PathLike[str], **arguments: Any) -> Self:
+        """A task that starts from a weights file, a run's folder or a bundled model."""
+        stored = Weights.open(weights)
+        task = cls(network=stored.network, **arguments)
+        stored.copy_into(task.network)
+        task.use_settings(stored.prediction)
+        task.provenance = stored.training
+        return task
 
     @abstractmethod
-    def score(self, splits: Splits, split: str) -> dict[str, float]:
-        """The scores of `predictions`; none if the split's labels are withheld."""
+    def default_loss(self) -> Callable[..., nn.Module]:
+        """The class of the loss that suits the network, unless another is given."""
 
-    @abstractmethod
-    def pictures(self, records: list[Record]) -> dict[str, np.ndarray]:
-        """RGB pictures of `predictions`, by name."""
+    def fit_loss_to_network(self) -> None:
+        """Make the loss for the network's outputs. One that was given ready-made is only checked."""
+        sizes = self.network.output_sizes()
+        if self._loss_class:
+            self.loss = self._loss_class(**those_taken_by(self._loss_class, sizes))
+        stride = getattr(self.loss, "stride", None)
+        if stride and stride != sizes.get("stride", stride):
+            raise InputError(f"The loss has a stride of {stride}, but the network one of {sizes['stride']}.")
 
-    @abstractmethod
-    def write_details(self, folder: Path, splits: Splits, split: str) -> None:
-        """Save `predictions` image by image."""
+    def adapt_to(self, data: "Data") -> None:
+        """Before training: prepare images as `data` does, and note what is trained on."""
+        data.seen_images = data.seen_images or self.provenance.get("images", {})
+        data.adapt_to(self.network)
+        self.use_settings(data.prediction_settings())
+        earlier = [self.provenance["data"], *self.provenance.get("earlier_data", [])]
+        earlier = [name for name in earlier if name not in (UNTRAINED["data"], data.name)]
+        self.provenance = UNTRAINED | data.provenance() | ({"earlier_data": earlier} if earlier else {})
+        self.seed = data.seed
 
-    def weights(self, training: dict[str, Any]) -> Weights:
+    def weights(self) -> Weights:
+        training = self.provenance
+        if (name := name_of(type(self))) not in (None, self.network.task_name):
+            settings = {key: value for key, value in self._stored_arguments().items() if key != "network"}
+            training = training | {"task": {"name": name, **settings}}
         return Weights(
             self.network.state_dict(), self.network.description, self.predictor.settings(), training
         )
 
-    @property
-    def progress(self) -> float:
-        """The fraction of the run that is done."""
-        return self.global_step / self.trainer.max_steps
+    def save_weights(self, path: str | os.PathLike[str]) -> None:
+        """Write the file that `crowdkit.load`, `crowdkit count` and `crowdkit.evaluate` take."""
+        Path(path).parent.mkdir(parents=True, exist_ok=True)
+        self.weights().save(Path(path))
 
-    @property
-    def has_final_form(self) -> bool:
-        """Whether the model is by now the one that was asked for, so that its weights may be kept."""
-        return True
+    def on_train_batch_end(self, outputs: Any, batch: Any, batch_idx: int) -> None:
+        self.provenance["step"] = self.global_step
 
-    def configure_optimizers(self) -> OptimizerLRScheduler:
-        optimizer, schedule = self.optimisation.build(self, self.network.backbone, self.trainer.max_steps)
-        return {"optimizer": optimizer, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}
+    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        stored = self._stored_arguments()
+        checkpoint["hyper_parameters"] = checkpoint.get("hyper_parameters", {}) | stored
+        checkpoint["crowdkit"] = {
+            "prediction": self.predictor.settings(),
+            "provenance": self.provenance | {"step": self.global_step},
+            "not_stored": [name for name in self._given_objects() if name not in stored],
+        }
 
-    def on_train_batch_start(self, batch: Any, batch_idx: int) -> None:
-        # Dropout too must depend on nothing but the step, for a resumed run to be the same run.
-        entropy = np.random.SeedSequence([self.seed, self.global_step, self.global_rank])
-        torch.manual_seed(int(entropy.generate_state(1)[0]))
-        settled = self.progress >= self.optimisation.freeze_norm_after
-        for layer in self.network.modules():
-            if isinstance(layer, nn.BatchNorm1d | nn.BatchNorm2d):
-                layer.train(not settled and not self.is_frozen(layer))
+    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        if "crowdkit" not in checkpoint:  # format 1, whose run has all of this in its config
+            return
+        state = checkpoint["crowdkit"]
+        self.use_settings(state["prediction"])
+        self.provenance = state["provenance"]
+        self._not_restored = [name for name in state["not_stored"] if name not in self._given_objects()]
+        if "network" in self._not_restored:
+            raise InputError("This checkpoint's network is not registered. Give it again, as network=.")
+        if "loss" in self._not_restored:  # the default loss stands in, so that the task can still be scored
+            others = {
+                key: value for key, value in checkpoint["state_dict"].items() if not key.startswith("loss.")
+            }
+            checkpoint["state_dict"] = others | self.loss.state_dict(prefix="loss.")
 
-    def is_frozen(self, layer: nn.Module) -> bool:
-        return not any(parameter.requires_grad for parameter in layer.parameters())
-
-    def training_step(self, batch: Any) -> dict[str, Any]:
-        with autocast(self.precision, self.device):
-            outputs = self(batch)
-        terms = self.loss_terms(outputs, batch)
-        is_finite = bool(terms["total"].isfinite())
-        if not self.trainer.strategy.reduce_boolean_decision(is_finite):
-            files = dict.fromkeys(chain(*gather_objects([] if is_finite else batch.files)))
+    def on_fit_start(self) -> None:
+        if self._not_restored:
+            names = " and ".join(f"{name}=" for name in self._not_restored)
             raise InputError(
-                f"The loss is not finite at step {self.global_step + 1}, on a batch from "
-                f"{', '.join(files)}. The last checkpoint is kept. Try a lower optim.lr."
+                f"A checkpoint holds no code. To go on training, give {names} to load_from_checkpoint."
             )
-        return {"loss": terms["total"], "terms": {name: term.detach() for name, term in terms.items()}}
 
-    def validation_step(self, batch: Any) -> None:
-        self._own_predictions |= self.predict(batch)
+    def _make_network(self, source: NetworkSource, backbone: str | None, pretrained: bool) -> Network:
+        if isinstance(source, Network):
+            return source
+        if isinstance(source, dict):
+            return build_network(**source)
+        settings = self.default_network if source is None else {"name": source}
+        if backbone:
+            is_option = backbone in options("backbone")
+            settings = settings | {
+                "backbone": resolved_option("backbone", backbone)["name"] if is_option else backbone
+            }
+        from_hub = those_taken_by(find_class("network", settings["name"]), {"from_hub": pretrained})
+        return build_network(**settings, **from_hub, pretrained=pretrained)
 
-    def on_validation_epoch_end(self) -> None:
-        shares = gather_objects(self._own_predictions)
-        merged = {index: prediction for share in shares for index, prediction in share.items()}
-        self.predictions = [merged[index] for index in range(len(merged))]
-        self._own_predictions = {}
+    def _check_network(self) -> None:
+        own_task = find_class("task", self.network.task_name)
+        if own_task.loss_kind != self.loss_kind:
+            raise InputError(
+                f"{type(self).__name__} cannot train {type(self.network).__name__}. Use {own_task.__name__}."
+            )
 
-    test_step = validation_step
-    on_test_epoch_end = on_validation_epoch_end
+    def _make_optimisation(self, source: OptimizerSource) -> Optimisation:
+        if isinstance(source, Optimisation):
+            return source
+        if source is not None:
+            return Optimisation(optimizer=source, decay="steps")
+        if self._pretrained:
+            return self.default_optimisation
+        return replace(self.default_optimisation, freeze_stride=0)  # random weights are not worth keeping
+
+    def _given_objects(self) -> list[str]:
+        return [name for name, value in self.arguments.items() if not is_plain(value)]
+
+    def _stored_arguments(self) -> dict[str, Any]:
+        """Those that a checkpoint can hold. The network is described, so that loading downloads nothing."""
+        stored = {name: value for name, value in self.arguments.items() if is_plain(value)}
+        if self._stores_network and self.network.has_description:
+            stored.pop("backbone", None)
+            stored |= {"network": self.network.description, "pretrained": self._pretrained}
+        return stored

@@ -1,6 +1,7 @@
 """Images with a dot per object and boxes around a few examples."""
 
 import logging
+import os
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
@@ -11,12 +12,12 @@ import torch
 from numpy.random import Generator
 from torch import Tensor
 
+from crowdkit.core.arguments import from_settings
 from crowdkit.core.predictor import stack_images
 from crowdkit.core.resizing import Resize
-from crowdkit.datasets.splits import hold_out, is_subset, with_points_inside, without_shared_images
 from crowdkit.errors import InputError, check_fraction, check_positive
-from crowdkit.fit.batches import StepBatches, WholeImages
-from crowdkit.fit.data import Data
+from crowdkit.fit.batches import TrainingBatches
+from crowdkit.fit.point_data import PointData, WholeImages
 from crowdkit.objects.scale import (
     MOST_BOXES,
     checked_boxes,
@@ -27,20 +28,22 @@ from crowdkit.objects.scale import (
 from crowdkit.objects.views import Pair, View
 from crowdkit.structures import Record, Splits
 
+USUAL_RESIZE = Resize(max_short_side=384)  # FSC-147's height
+
 log = logging.getLogger(__name__)
 
 
-class Question(NamedTuple):
-    """Where, in `view`, are the objects that `boxes` show in `source`?"""
+class Query(NamedTuple):
+    """A view to count in, with example boxes in a support view, which is mostly the same one."""
 
     view: View
-    source: View
+    support: View
     boxes: list[tuple[float, ...]]
-    points: Tensor  # [N, 2]: the answer
+    points: Tensor  # [N, 2]: the objects in `view` that the boxes stand for
 
 
 class ExemplarBatch(NamedTuple):
-    questions: list[Question]
+    queries: list[Query]
     images: dict[View, Tensor]  # each [1, 3, H, W] uint8
     files: list[str]
 
@@ -49,14 +52,14 @@ class ExemplarBatch(NamedTuple):
 class Sampling:
     """See `conf/data/kind/objects.yaml`."""
 
-    crop_size: int | None
-    scale: Sequence[float]
-    zoom_step: float | None
-    mirror: bool
-    most_boxes: int
-    box_jitter: float
-    borrowed: float
-    absent: float
+    crop_size: int | None = None
+    scale: Sequence[float] = (0.75, 1.25)
+    zoom_step: float | None = None
+    mirror: bool = True
+    most_boxes: int = 1
+    box_jitter: float = 0.0
+    borrowed: float = 0.0
+    absent: float = 0.0
 
     def __post_init__(self) -> None:
         check_positive(most_boxes=self.most_boxes, scale=min(self.scale), crop_size=self.crop_size or 1)
@@ -65,49 +68,58 @@ class Sampling:
             raise InputError(f"data.zoom_step must be above 1, or null, not {self.zoom_step}.")
 
 
-class ObjectsData(Data):
-    """See `conf/data/kind/objects.yaml` for the settings."""
+class ObjectsData(PointData):
+    """`conf/data/kind/objects.yaml` explains the settings, and `Data` those that every data module has."""
+
+    kind = "objects"
 
     def __init__(
         self,
-        splits: Splits,
+        dataset: str | Splits = "toy_objects",
         *,
-        val_fraction: float,
-        resize: dict[str, Any],
-        exemplar_side: list[float] | None,
-        tile: int,
-        boxes: int,
-        batch_size: int,
-        sampling: dict[str, Any],
-        seed: int,
-        workers: int | None,
+        root: str | os.PathLike[str] | None = None,
+        reader: dict[str, Any] | None = None,
+        val_fraction: float = 0.1,
+        resize: dict[str, Any] | None = None,
+        exemplar_side: list[float] | None = None,
+        tile: int = 2048,
+        boxes: int = 1,
+        batch_size: int = 1,
+        sampling: dict[str, Any] | None = None,
+        seed: int | None = None,
+        workers: int | None = None,
     ) -> None:
-        check_positive(boxes=boxes, tile=tile)
-        subset = is_subset(splits)
-        splits, _ = with_points_inside(_with_examples(splits))
         super().__init__(
-            without_shared_images(hold_out(splits, val_fraction)),
+            dataset,
+            root=root,
+            reader=reader,
+            val_fraction=val_fraction,
             batch_size=batch_size,
             seed=seed,
             workers=workers,
         )
-        self.facts = {"subset": subset, "boxes": boxes}
-        self.resize, self.exemplar_side, self.tile, self.boxes = Resize(**resize), exemplar_side, tile, boxes
-        self.sampling = Sampling(**sampling)
+        check_positive(boxes=boxes, tile=tile)
+        self.resize = USUAL_RESIZE if resize is None else from_settings(Resize, resize)
+        self.exemplar_side, self.tile, self.boxes = exemplar_side, tile, boxes
+        self.sampling = from_settings(Sampling, sampling)
         self.cell = 16
 
-    def suit(self, network: Any) -> None:
+    def divide(self, splits: Splits) -> Splits:
+        self.facts["boxes"] = self.boxes
+        return super().divide(_with_examples(splits))
+
+    def adapt_to(self, network: Any) -> None:
         self.cell = network.cell
 
-    def prepare(self, *, test: bool) -> None:
+    def check(self, *, test: bool) -> None:
         self.check_images("train")
-        super().prepare(test=test)
+        super().check(test=test)
 
-    def training_batches(self, rank: int, world_size: int) -> "Questions":
-        return Questions(self, rank=rank, world_size=world_size)
+    def training_batches(self) -> "Queries":
+        return Queries(self)
 
-    def evaluation_batches(self, records: list[Record], indices: range) -> WholeImages:
-        return WholeImages([replace(r, boxes=r.examples[: self.boxes]) for r in records], indices)
+    def evaluation_batches(self, split: str) -> WholeImages:
+        return WholeImages(self, split, self.boxes)
 
     def prediction_settings(self) -> dict[str, Any]:
         return {"resize": asdict(self.resize), "exemplar_side": self.exemplar_side, "tile": self.tile}
@@ -120,9 +132,9 @@ class ObjectsData(Data):
         )
 
 
-class Questions(StepBatches[ExemplarBatch]):
-    def __init__(self, data: ObjectsData, *, rank: int, world_size: int) -> None:
-        super().__init__(batch_size=data.batch_size, seed=data.seed, rank=rank, world_size=world_size)
+class Queries(TrainingBatches[ExemplarBatch]):
+    def __init__(self, data: ObjectsData) -> None:
+        super().__init__(data)
         self.records, self.sampling, self.cell = data.splits.train, data.sampling, data.cell
         self.resize, self.exemplar_side = data.resize, data.exemplar_side
         self.of_category, self.categories_in = defaultdict(list), defaultdict(set)
@@ -131,26 +143,29 @@ class Questions(StepBatches[ExemplarBatch]):
             self.categories_in[record.path].add(record.category)
 
     def load(self, positions: list[int]) -> ExemplarBatch:
-        questions = [
-            self._ask(self.records[self.shuffled(p, len(self.records))], self.generator(p)) for p in positions
+        queries = [
+            self._draw(self.records[self.shuffled(p, len(self.records))], self.generator(p))
+            for p in positions
         ]
-        views = dict.fromkeys(view for question in questions for view in (question.view, question.source))
+        views = dict.fromkeys(view for query in queries for view in (query.view, query.support))
         images = {view: stack_images([view.pixels()]) for view in views}
-        return ExemplarBatch(questions, images, [str(view.path) for view in views])
+        return ExemplarBatch(queries, images, [str(view.path) for view in views])
 
-    def _ask(self, record: Record, rng: Generator) -> Question:
+    def _draw(self, record: Record, rng: Generator) -> Query:
         jitter = rng.uniform(min(self.sampling.scale), max(self.sampling.scale))
-        source = view = self._view(record, jitter, rng)
-        lender = self._lender(record, rng)
-        if lender is not record or not len(view.boxes(record.examples)):
-            source = self._view(lender, jitter, rng, around=rng.choice(lender.examples))
-        boxes = rng.permutation(source.boxes(lender.examples))[: rng.integers(self.sampling.most_boxes) + 1]
+        support = view = self._view(record, jitter, rng)
+        support_record = self._support_record(record, rng)
+        if support_record is not record or not len(view.boxes(record.examples)):
+            support = self._view(support_record, jitter, rng, around=rng.choice(support_record.examples))
+        boxes = rng.permutation(support.boxes(support_record.examples))[
+            : rng.integers(self.sampling.most_boxes) + 1
+        ]
         sides = np.tile(boxes[:, 2:] - boxes[:, :2], 2)
         boxes += self.sampling.box_jitter * sides * rng.uniform(-0.5, 0.5, boxes.shape)
-        points = view.points(record.heads) if lender.category == record.category else np.empty((0, 2))
-        return Question(view, source, list(map(tuple, boxes.tolist())), torch.from_numpy(points).float())
+        points = view.points(record.heads) if support_record.category == record.category else np.empty((0, 2))
+        return Query(view, support, list(map(tuple, boxes.tolist())), torch.from_numpy(points).float())
 
-    def _lender(self, record: Record, rng: Generator) -> Record:
+    def _support_record(self, record: Record, rng: Generator) -> Record:
         """The record that the examples come from."""
         draw = rng.random()
         if draw < self.sampling.absent:
@@ -178,8 +193,10 @@ class Questions(StepBatches[ExemplarBatch]):
         # Crops begin at multiples of half their side, so that the same views come back.
         corner = (np.round(2 * centre / side - 1) * side / 2).clip(0, scaled - size).astype(int)
         mirrored = self.sampling.mirror and rng.random() < 0.5
-        pairs = (Pair(int(x), int(y)) for x, y in (record.size, scaled, corner, size))
-        return View._make([record.path, *pairs, mirrored])
+        original, scaled_size, crop_corner, crop_size = (
+            Pair(int(x), int(y)) for x, y in (record.size, scaled, corner, size)
+        )
+        return View(record.path, original, scaled_size, crop_corner, crop_size, mirrored)
 
 
 def _with_examples(splits: Splits) -> Splits:

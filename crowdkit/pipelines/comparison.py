@@ -8,25 +8,17 @@ from functools import cached_property
 
 import numpy as np
 
-from crowdkit.pipelines.published import PUBLISHED, method_of
+from crowdkit.pipelines.published import PUBLISHED, PUBLISHED_SCORES, method_of
 from crowdkit.runs.finished import Group, Run, group_runs
+from crowdkit.runs.scores import Score
 from crowdkit.viz.plots import plot_curves
 from crowdkit.viz.tables import format_number
-
-# By kind of data. The first score ranks.
-SCORES = {
-    "crowd": {"mae": "MAE", "rmse": "RMSE", "nap": "nAP", "f1_8px": "F1"},
-    "objects": {"mae": "MAE", "rmse": "RMSE"},
-    "people": {"map": "mAP", "rank1": "rank-1"},
-}
-LOWER_IS_BETTER = {"mae"}
-OWN_DATA = ("points", "identities")  # each folder is a dataset of its own
 
 
 @dataclass(frozen=True)
 class Comparison:
     data: str  # the dataset's name, with its folder if it is the user's own
-    scores: dict[str, str]
+    scores: list[Score]  # the first one ranks
     groups: list[Group]  # best first
 
     def table(self) -> list[list[str]]:
@@ -69,8 +61,9 @@ class Comparison:
             notes.append("The runs were validated on different images, so their places mean little.")
         methods = sorted({method_of(run.settings) for run in runs})
         published = {method: PUBLISHED.get(method, {}).get(self.data) for method in methods}
-        if figures := [f"{method} {pair[0]:g} / {pair[1]:g}" for method, pair in published.items() if pair]:
-            names = " / ".join(list(self.scores.values())[:2])
+        figures = [f"{method} {pair[0]:g} / {pair[1]:g}" for method, pair in published.items() if pair]
+        if figures and tuple(score.name for score in self.scores[:2]) in PUBLISHED_SCORES:
+            names = " / ".join(score.label for score in self.scores[:2])
             notes.append(
                 f"Published test {names}, with the paper's backbone and length: {'; '.join(figures)}."
             )
@@ -79,7 +72,7 @@ class Comparison:
     @cached_property
     def chart(self) -> np.ndarray | None:
         """The ranking score during training, a line per run and a colour per group."""
-        label = next(iter(self.scores.values()))
+        label = self.scores[0].label
         curves = {
             f"#{place} {_name(group)}"[:50]: [run.curve(self._ranking_score) for run in group.runs]
             for place, group in self._places()
@@ -89,7 +82,7 @@ class Comparison:
 
     @property
     def _ranking_score(self) -> str:
-        return f"val/{next(iter(self.scores))}"
+        return f"val/{self.scores[0].name}"
 
     def _places(self) -> list[tuple[int | None, Group]]:
         return [
@@ -99,37 +92,41 @@ class Comparison:
 
     def _columns(self) -> dict[str, str]:
         every = {
-            f"{split}/{k}": f"{split} {label}"
+            f"{split}/{score.name}": f"{split} {score.label}"
             for split in ("val", "test")
-            for k, label in self.scores.items()
+            for score in self.scores
         }
         return {key: label for key, label in every.items() if any(g.statistics(key) for g in self.groups)}
 
 
 def compare(runs: Sequence[Run]) -> list[Comparison]:
-    """A comparison per dataset. Groups without validation scores come last: the test split never ranks."""
-    by_data = defaultdict(list)
+    """A comparison per dataset and ranking score. Each folder of a user's own data is a dataset."""
+    members = defaultdict(list)
     for run in runs:
-        name = run.settings["data.name"]
-        data = f"{name} in {run.settings['data.root']}" if name in OWN_DATA else name
-        by_data[data, run.settings["data.kind"]].append(run)
-    return [_rank(data, SCORES[kind], members) for (data, kind), members in by_data.items()]
+        data = run.settings["data.name"]
+        if run.metrics["data/own"] and "data.root" in run.settings:
+            data = f"{data} in {run.settings['data.root']}"
+        members[data, run.settings["data.kind"], run.scores[0].name].append(run)
+    return [_rank(data, alike) for (data, _, _), alike in members.items()]
 
 
-def _rank(data: str, scores: dict[str, str], runs: list[Run]) -> Comparison:
-    first = next(iter(scores))
+def _rank(data: str, runs: list[Run]) -> Comparison:
+    """Groups without validation scores come last: the test split never ranks."""
+    ranking = runs[0].scores[0]
+    shown = {score.name: score for run in runs for score in run.scores if score.headline}
 
     def badness(group: Group) -> float:
-        statistics = group.statistics(f"val/{first}")
-        return statistics[0] * (1 if first in LOWER_IS_BETTER else -1) if statistics else math.inf
+        statistics = group.statistics(f"val/{ranking.name}")
+        return ranking.badness(statistics[0]) if statistics else math.inf
 
+    scores = list(({ranking.name: ranking} | shown).values())
     return Comparison(data, scores, sorted(group_runs(runs), key=badness))
 
 
 def _name(group: Group) -> str:
     """For a legend. A variant or a loss has a name, which says more than the settings that come with it."""
     settings = {key: value for key, value in group.settings.items() if value not in ("", "null")}
-    names = [settings[key] for key in ("variant", "model", "loss") if key in settings]
+    names = [settings[key] for key in ("variant", "model", "task", "loss") if key in settings]
     return ", ".join(names or settings.values())
 
 

@@ -6,7 +6,8 @@ ours is not comparable with it.
 
 from typing import Any
 
-# By method and dataset: MAE and RMSE, or mAP and rank-1.
+PUBLISHED_SCORES = (("mae", "rmse"), ("map", "rank1"))
+# By method and dataset, one of those pairs.
 PUBLISHED: dict[str, dict[str, tuple[float, float]]] = {
     "p2pnet": {
         "sha": (52.74, 85.06),

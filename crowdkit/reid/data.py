@@ -1,20 +1,22 @@
 """Person crops with identities: P x K batches for training, plain batches for evaluation."""
 
+import os
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch.utils.data import Dataset
 
+from crowdkit.core.arguments import from_settings
 from crowdkit.core.predictor import stack_images
 from crowdkit.datasets.identity_splits import by_identity, hold_out_people
-from crowdkit.datasets.splits import is_subset, without_shared_images
+from crowdkit.datasets.splits import without_shared_images
 from crowdkit.errors import InputError
-from crowdkit.fit.batches import StepBatches
+from crowdkit.fit.batches import EvaluationBatches, TrainingBatches
 from crowdkit.fit.data import Data
 from crowdkit.fit.transforms import Photometry
-from crowdkit.io.images import read_stretched
+from crowdkit.io.images import read_image, read_stretched
 from crowdkit.reid.augmentation import PersonAugmentation
 from crowdkit.reid.embedder import BATCH_SIZE
 from crowdkit.structures import Record, Splits
@@ -28,49 +30,75 @@ class PeopleBatch(NamedTuple):
 
 class NumberedImages(NamedTuple):
     numbers: list[int]  # their places in the split
-    images: Tensor
+    pixels: list[np.ndarray]
 
 
 class ReidData(Data):
-    """See `conf/data/kind/people.yaml` for the settings."""
+    """`conf/data/kind/people.yaml` explains the settings, and `Data` those that every data module has."""
+
+    kind = "people"
 
     def __init__(
         self,
-        splits: Splits,
+        dataset: str | Splits = "toy_people",
         *,
-        val_fraction: float,
-        test_fraction: float,
-        height: int,
-        width: int,
-        batch_size: int,
-        images_per_identity: int | None,
-        shift: int,
-        erasing: float,
-        photometry: dict[str, float],
-        seed: int,
-        workers: int | None,
+        root: str | os.PathLike[str] | None = None,
+        reader: dict[str, Any] | None = None,
+        val_fraction: float = 0.1,
+        test_fraction: float = 0.2,
+        height: int = 256,
+        width: int = 128,
+        batch_size: int = 64,
+        images_per_identity: int | None = 4,
+        shift: int = 10,
+        erasing: float = 0.5,
+        photometry: dict[str, float] | None = None,
+        seed: int | None = None,
+        workers: int | None = None,
     ) -> None:
+        super().__init__(
+            dataset,
+            root=root,
+            reader=reader,
+            val_fraction=val_fraction,
+            batch_size=batch_size,
+            seed=seed,
+            workers=workers,
+        )
         if min(height, width) < 32:
             raise InputError(f"data.height and data.width must be at least 32, not {height} and {width}.")
-        subset = is_subset(splits)
-        splits = hold_out_people(splits, val_fraction=val_fraction, test_fraction=test_fraction)
-        super().__init__(without_shared_images(splits), batch_size=batch_size, seed=seed, workers=workers)
-        self.facts = {"subset": subset}
-        self.people = list(by_identity(self.splits.train).values())
-        self.height, self.width = height, width
+        self.test_fraction, self.height, self.width = test_fraction, height, width
         self.images_per_identity = images_per_identity
         self.augmentation = PersonAugmentation(shift=shift, erasing=erasing)
-        self.photometry = Photometry(**photometry)
+        self.photometry = from_settings(Photometry, photometry)
 
-    def prepare(self, *, test: bool) -> None:
-        super().prepare(test=test)
+    def divide(self, splits: Splits) -> Splits:
+        splits = hold_out_people(
+            splits,
+            val_fraction=self.val_fraction,
+            test_fraction=self.test_fraction,
+            look_alikes=self.look_alikes,
+            trained_on=self.trained_on,
+        )
+        return without_shared_images(splits, look_alikes=self.look_alikes)
+
+    @cached_property
+    def people(self) -> list[list[Record]]:
+        """The training images of each identity."""
+        return list(by_identity(self.splits.train).values())
+
+    def split_settings(self) -> dict[str, Any]:
+        return super().split_settings() | {"test_fraction": self.test_fraction}
+
+    def check(self, *, test: bool) -> None:
+        super().check(test=test)
         self.check_images("train")
 
-    def training_batches(self, rank: int, world_size: int) -> "PeopleBatches":
-        return PeopleBatches(self, rank=rank, world_size=world_size)
+    def training_batches(self) -> "PeopleBatches":
+        return PeopleBatches(self)
 
-    def evaluation_batches(self, records: list[Record], indices: range) -> "PlainBatches":
-        return PlainBatches(records, indices, self.height, self.width)
+    def evaluation_batches(self, split: str) -> "PersonCrops":
+        return PersonCrops(self, split, BATCH_SIZE)
 
     def prediction_settings(self) -> dict[str, Any]:
         return {"height": self.height, "width": self.width}
@@ -84,18 +112,18 @@ class ReidData(Data):
         return f"{batch} images of {self.height}x{self.width} px, from {len(self.people)} identities"
 
 
-class PeopleBatches(StepBatches[PeopleBatch]):
+class PeopleBatches(TrainingBatches[PeopleBatch]):
     """P identities with K images each, or plainly shuffled images. A rank gets whole identities."""
 
-    def __init__(self, data: ReidData, *, rank: int, world_size: int) -> None:
-        super().__init__(batch_size=data.batch_size, seed=data.seed, rank=rank, world_size=world_size)
+    def __init__(self, data: ReidData) -> None:
+        super().__init__(data)
         self.size, self.each = (data.height, data.width), data.images_per_identity
         self.augmentation, self.photometry = data.augmentation, data.photometry
         self.records = [record for person in data.people for record in person]
         self.counts = np.array([len(person) for person in data.people])
         self.starts = self.counts.cumsum() - self.counts
         self.labels = np.arange(len(self.counts)).repeat(self.counts)
-        self._check(world_size)
+        self._check(data.world_size)
 
     def load(self, positions: list[int]) -> PeopleBatch:
         if self.each:
@@ -107,9 +135,9 @@ class PeopleBatches(StepBatches[PeopleBatch]):
         files = [str(self.records[index].path) for index in indices]
         return PeopleBatch(stack_images(images), torch.from_numpy(self.labels[indices]), files)
 
-    def _whole_batch(self, step: int, each: int) -> np.ndarray:
+    def _whole_batch(self, number: int, each: int) -> np.ndarray:
         """People are drawn in proportion to their images, so that every image is seen about as often."""
-        rng = np.random.default_rng([self.seed, 2, step])
+        rng = np.random.default_rng([self.seed, 2, number])
         odds = self.counts / self.counts.sum()
         people = rng.choice(len(odds), self.batch_size // each, replace=False, p=odds)
         return np.concatenate(
@@ -142,16 +170,8 @@ class PeopleBatches(StepBatches[PeopleBatch]):
             )
 
 
-class PlainBatches(Dataset[NumberedImages]):
-    def __init__(self, records: list[Record], indices: range, height: int, width: int) -> None:
-        self.records, self.size = records, (height, width)
-        self.batches = [indices[start : start + BATCH_SIZE] for start in range(0, len(indices), BATCH_SIZE)]
+class PersonCrops(EvaluationBatches[NumberedImages]):
+    """Crops as they are on disk; stretching them is the embedder's job, as it is for a user's crop."""
 
-    def __len__(self) -> int:
-        return len(self.batches)
-
-    def __getitem__(self, item: int) -> NumberedImages:
-        numbers = list(self.batches[item])
-        return NumberedImages(
-            numbers, stack_images([read_stretched(self.records[n].path, *self.size) for n in numbers])
-        )
+    def load(self, numbers: list[int]) -> NumberedImages:
+        return NumberedImages(numbers, [read_image(self.records[number].path) for number in numbers])

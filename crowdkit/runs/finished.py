@@ -10,40 +10,33 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import yaml
 
 from crowdkit.errors import InputError
-from crowdkit.runs.settings import is_under, leaves
+from crowdkit.runs.folder import REPLACED, RunFolder
+from crowdkit.runs.migrations import migrate_metrics
+from crowdkit.runs.scores import Score
+from crowdkit.runs.settings import deciding, is_under
 
-# Settings that say where a run was made, or that only repeat another setting.
-_NOT_COMPARED = (
-    "out",
-    "resume",
-    "seed",
-    "test",
-    "sweep_name",
-    "logger",
-    "strategy",
-    "data.workers",
-    "data.reader.root",
-    "model.fits",
+# Settings that come with the model's name, unless they were changed. Only then do they need a column.
+_USUALLY_IMPLIED = (
     "model._target_",
+    "model.network._target_",
     "model.network.name",
     "model.cell_offset",
-    "trainer.checkpoint_minutes",
-    "trainer.log_every_n_steps",
+    "code",
 )
 
 
 @dataclass(frozen=True)
 class Run:
     folder: Path
-    settings: dict[str, Any]  # by dotted key
+    settings: dict[str, Any]  # those that decide the result, by dotted key
     metrics: dict[str, Any]
+    scores: list[Score]
 
     def curve(self, name: str) -> dict[int, float]:
         """A logged figure by step. A cross-validation has none of its own."""
-        path = self.folder / "curves.csv"
+        path = RunFolder(self.folder).curves
         rows = csv.reader(path.read_text().splitlines() if path.exists() else [])
         return {int(step): float(value) for step, logged, value in rows if logged == name}
 
@@ -76,58 +69,85 @@ def find_runs(folders: Sequence[Path]) -> tuple[list[Run], list[Path]]:
     for folder in folders:
         if not folder.is_dir():
             raise InputError(f"There is no folder {folder}.")
-        found |= dict.fromkeys(sorted(config.parent.resolve() for config in folder.rglob("config.yaml")))
-    config_in = cache(lambda folder: _parse(folder / "config.yaml"))
+        configs = [c for c in folder.rglob("config.yaml") if REPLACED not in c.relative_to(folder).parts[:-2]]
+        found |= dict.fromkeys(sorted(config.parent.resolve() for config in configs))
+    is_run = cache(lambda path: RunFolder(path).is_training_run)
     finished, unfinished = [], []
-    for folder in found:
-        if any("trainer" in config_in(parent) for parent in folder.parents if parent in found):
-            continue  # a fold, or wandb's copy of the settings
-        if "trainer" not in config_in(folder):
-            continue  # an evaluation, or another program's
-        if (folder / "metrics.json").exists():
-            finished.append(Run(folder, dict(leaves(config_in(folder))), _parse(folder / "metrics.json")))
+    for path in found:
+        is_inside_a_run = any(is_run(parent) for parent in path.parents if parent in found)
+        if is_inside_a_run or not is_run(path):  # such as a fold, or wandb's copy of the settings
+            continue
+        run = RunFolder(path)
+        if run.metrics.exists():
+            config = run.read_config()
+            metrics = migrate_metrics(run.read_metrics(), config)
+            finished.append(Run(path, deciding(config), metrics, run.read_scores()))
         else:
-            unfinished.append(folder)
+            unfinished.append(path)
     return finished, unfinished
 
 
 def group_runs(runs: Sequence[Run]) -> list[Group]:
-    keys = dict.fromkeys(key for run in runs for key in run.settings if not is_under(key, _NOT_COMPARED))
-    differing = [key for key in keys if len({_shown(run, key) for run in runs}) > 1]
-    # Where the loss or the model differs, a setting that only some of them have may add nothing to the name.
-    for name in [key for key in differing if key.endswith(("._target_", ".name"))]:
-        differing = [key for key in differing if not _follows_from(name, key, runs)]
-    differing.sort(key=lambda key: key != "variant")
+    columns = _telling_settings(runs)
     members = defaultdict(list)
     for run in sorted(runs, key=lambda run: len(run.metrics)):  # of a repeated seed, the one with test scores
-        members[tuple(_shown(run, key) for key in differing)].append(run)
-    names = [key.removesuffix("._target_").removesuffix(".name") for key in differing]
+        members[_values(run, columns)].append(run)
     groups = []
-    for values, alike in members.items():
+    for alike in members.values():
         counted = list({run.settings["seed"]: run for run in alike}.values())
         repeats = [run for run in alike if run not in counted]
-        groups.append(Group(dict(zip(names, values, strict=True)), counted, repeats))
+        settings = {_heading(key, columns): _shown(alike[0], key, runs) for key in columns}
+        groups.append(Group(settings, counted, repeats))
     return groups
+
+
+def _telling_settings(runs: Sequence[Run]) -> list[str]:
+    """Those in which the runs differ, less those that follow from others. They tell all methods apart."""
+    keys = dict.fromkeys(key for run in runs for key in run.settings if key not in ("seed", "test"))
+    differing = [key for key in keys if _variety(runs, [key]) > 1]
+    for key in [key for key in differing if is_under(key, _USUALLY_IMPLIED)]:
+        names = [other for other in differing if other != key and other.endswith(("._target_", ".name"))]
+        if _variety(runs, names) == _variety(runs, [*names, key]):
+            differing.remove(key)
+    # Where the loss or the model differs, a setting that only some of them have may add nothing to the name.
+    for name in [key for key in differing if key.endswith(("._target_", ".name"))]:
+        if name in differing:
+            differing = [key for key in differing if not _follows_from(name, key, runs)]
+    return sorted(differing, key=lambda key: key != "variant")
 
 
 def _follows_from(name: str, key: str, runs: Sequence[Run]) -> bool:
     """Whether a setting has one value wherever it occurs, and the name of its part tells where that is."""
-    values = {_shown(run, key) for run in runs if key in run.settings}
-    pairs = {(_shown(run, name), key in run.settings) for run in runs}
     is_part = key != name and is_under(key, [name.partition(".")[0]])
-    return is_part and len(values) == 1 and len(pairs) == len(dict(pairs))
+    has_one_value = _variety([run for run in runs if key in run.settings], [key]) == 1
+    occurrences = {(_values(run, [name]), key in run.settings) for run in runs}
+    return is_part and has_one_value and len(occurrences) == _variety(runs, [name])
 
 
-def _shown(run: Run, key: str) -> str:
-    value = run.settings.get(key, "")
-    if isinstance(value, str):
-        return value.rpartition(".")[2] if key.endswith("_target_") else value
-    return json.dumps(value)
+def _variety(runs: Sequence[Run], keys: list[str]) -> int:
+    return len({_values(run, keys) for run in runs})
 
 
-def _parse(path: Path) -> dict[str, Any]:
-    try:
-        content = (json.loads if path.suffix == ".json" else yaml.safe_load)(path.read_bytes())
-    except (ValueError, yaml.YAMLError) as error:
-        raise InputError(f"Cannot read {path}: {error}") from error
-    return content if isinstance(content, dict) else {}
+def _values(run: Run, keys: list[str]) -> tuple[str, ...]:
+    values = [run.settings.get(key, "") for key in keys]
+    return tuple(value if isinstance(value, str) else json.dumps(value) for value in values)
+
+
+def _heading(key: str, columns: list[str]) -> str:
+    if key == "model._target_":
+        return "task"
+    part = key.removesuffix("._target_").removesuffix(".name")
+    is_ambiguous = f"{part}._target_" in columns and f"{part}.name" in columns and part != "model"
+    return key if is_ambiguous else part
+
+
+def _shown(run: Run, key: str, runs: Sequence[Run]) -> str:
+    """A class goes by its own name, unless another class in the column has the same."""
+    (value,) = _values(run, [key])
+    if not key.endswith("_target_"):
+        return value
+    if value == "null":
+        return "default"
+    name = value.rpartition(".")[2]
+    namesakes = {other for r in runs for other in _values(r, [key]) if other.rpartition(".")[2] == name}
+    return name if len(namesakes) == 1 else value

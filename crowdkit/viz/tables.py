@@ -2,11 +2,13 @@
 
 from typing import Any
 
+COLUMNS = {"start/val": "before", "val": "val", "start/test": "before", "test": "test"}
+
 
 def format_scores(metrics: dict[str, Any], labels: dict[str, str]) -> str:
     """A row per labelled score and a column per split, from flat metrics such as `val/mae`."""
-    splits = [split for split in ("val", "test") if any(f"{split}/{name}" in metrics for name in labels)]
-    rows = [["", *splits]]
+    splits = [split for split in COLUMNS if any(f"{split}/{name}" in metrics for name in labels)]
+    rows = [["", *(COLUMNS[split] for split in splits)]]
     for name, label in ({"images": "images"} | labels).items():
         values = [metrics.get(f"{split}/{name}") for split in splits]
         if any(value is not None for value in values):

@@ -8,10 +8,9 @@ import numpy as np
 from PIL import Image
 
 from crowdkit.engine.build import build_data
-from crowdkit.engine.config import compose_config
 from crowdkit.io.images import read_image
 from crowdkit.io.point_files import write_points
-from experiments.benchmarks.inputs import shanghaitech_part, street_photos
+from experiments.benchmarks.inputs import config_of, shanghaitech_part, street_photos
 from experiments.benchmarks.measuring import Case, measure
 
 LARGE = (4000, 3000)
@@ -35,16 +34,17 @@ def distinct_copies(folder, number):
 
 
 def scanning(overrides):
-    return measure(partial(build_data, compose_config("train", overrides)))
+    config = config_of(overrides)
+    return measure(lambda: build_data(config).splits)
 
 
 def loading(overrides):
-    batches, steps = build_data(compose_config("train", overrides)).training_batches(0, 1), count()
+    batches, steps = build_data(config_of(overrides)).training_batches(), count()
     return measure(lambda: batches[next(steps)])
 
 
 def decoding(overrides):
-    data = build_data(compose_config("train", overrides))
+    data = build_data(config_of(overrides))
     return measure(lambda: [data.resize(read_image(r.path)) for r in data.splits.train[: data.batch_size]])
 
 

@@ -61,11 +61,17 @@ def person_crops(folder, count):
     return sorted(folder.iterdir())
 
 
+def config_of(overrides):
+    from crowdkit.engine.config import compose_config
+    from crowdkit.engine.resolving import training_config
+
+    return training_config(compose_config("train", overrides), overrides)
+
+
 def untrained_weights(path, *overrides):
     """Speed does not depend on the values, and the papers' backbones then need no download."""
     from crowdkit.engine.build import build_data, build_task
-    from crowdkit.engine.config import compose_config
 
-    cfg = compose_config("train", [*overrides, "backbone.pretrained=false"])
-    build_task(cfg, build_data(cfg), resuming=False).weights({}).save(path)
+    config = config_of([*overrides, "backbone.pretrained=false"])
+    build_task(config, build_data(config)).save_weights(path)
     return path

@@ -16,8 +16,8 @@ def make_plain(*, training):
     }
     if training:
         replacements |= {
-            "engine.run.choose_precision": lambda *_: "float32",
-            "engine.build.keep_freed_memory": _nothing,
+            "engine.trainers.choose_precision": lambda *_: "float32",
+            "engine.trainers.keep_freed_memory": _nothing,
             "fit.task.tune": _nothing,
         }
     for name, replacement in replacements.items():

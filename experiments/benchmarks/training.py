@@ -90,17 +90,17 @@ class StepClock(Callback):
 def step(overrides, plain=False):
     if plain:
         make_plain(training=True)
-    clock, build_trainer = StepClock(), run.build_trainer
+    clock, fitting_trainer = StepClock(), run.fitting_trainer
 
-    def with_clock(strategy, callbacks, **settings):
-        return build_trainer(strategy, callbacks=[*callbacks, clock], **settings)
+    def with_clock(config, data, folder, callbacks, loggers):
+        return fitting_trainer(config, data, folder, [*callbacks, clock], loggers)
 
     logging.disable()
     with (
         tempfile.TemporaryDirectory() as out,
         Path(os.devnull).open("w") as nowhere,
         redirect_stderr(nowhere),
-        patch.object(run, "build_trainer", with_clock),
+        patch.object(run, "fitting_trainer", with_clock),
         suppress(TimedEnough),
     ):
         settings = ["backbone.pretrained=false", "strategy=cpu", "trainer.precision=auto", f"out={out}"]

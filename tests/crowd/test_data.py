@@ -10,10 +10,15 @@ from PIL import Image
 from crowdkit.core.resizing import Resize
 from crowdkit.crowd.pixel_cache import cache_pixels
 from crowdkit.engine.build import build_data
-from crowdkit.engine.config import compose_config
 from crowdkit.io.images import read_image
 from crowdkit.structures import Record
-from tests.miniatures import write_scene, write_shanghaitech, write_shanghaitech_labels
+from tests.miniatures import (
+    batches_of_rank,
+    config_of,
+    write_scene,
+    write_shanghaitech,
+    write_shanghaitech_labels,
+)
 
 
 @pytest.fixture
@@ -23,7 +28,7 @@ def root(tmp_path):
 
 
 def data_at(root, *overrides):
-    return build_data(compose_config("train", [f"data.root={root}", "data.crop_size=48", *overrides]))
+    return build_data(config_of(f"data.root={root}", "data.crop_size=48", *overrides))
 
 
 def names(records):
@@ -54,21 +59,21 @@ def test_outside_points_move_to_the_edge_and_are_reported(root):
     )
     data = data_at(root)
     assert data.splits.test[0].points.tolist() == [[0, 5], [50, 80], [7, 8]]
-    assert data.facts == {"subset": True, "points_moved_inside": 2}
+    assert data.facts == {"subset": True, "own": False, "points_moved_inside": 2}
 
 
 def test_ranks_share_the_batch_of_a_single_process(root):
     data = data_at(root, "data.batch_size=4")
-    whole = data.training_batches(0, 1)[5]
-    halves = [data.training_batches(rank, 2)[5] for rank in (0, 1)]
+    whole = data.training_batches()[5]
+    halves = [batches_of_rank(data, rank, 2)[5] for rank in (0, 1)]
     assert torch.equal(whole.images, torch.cat([half.images for half in halves]))
     assert not torch.equal(halves[0].images, halves[1].images)
-    assert not torch.equal(whole.images, data.training_batches(0, 1)[6].images)
+    assert not torch.equal(whole.images, data.training_batches()[6].images)
 
 
 def test_an_epoch_visits_every_image_once(root):
     data = data_at(root, "data.batch_size=3", "data.even_coverage=false")
-    batches = data.training_batches(0, 1)
+    batches = data.training_batches()
     files = [file for step in range(3) for file in batches[step].files]
     assert sorted(files) == sorted(str(record.path) for record in data.splits.train)
 
@@ -77,7 +82,7 @@ def test_even_coverage_visits_crowded_images_more(root):
     for number in range(1, 11):
         labels = root / f"part_A/train_data/ground-truth/GT_IMG_{number}.mat"
         write_shanghaitech_labels(labels, np.full((375 if number == 1 else 0, 2), 5))
-    batches = data_at(root, "data.val_fraction=0", "data.batch_size=1").training_batches(0, 1)
+    batches = data_at(root, "data.val_fraction=0", "data.batch_size=1").training_batches()
     visits = Counter(Path(batches[step].files[0]).name for step in range(20 + 9 * 5))
     assert (visits["IMG_1.jpg"], visits["IMG_2.jpg"]) == (20, 5)  # the roots of 375 + 25 and of 25
 

@@ -96,16 +96,22 @@ def test_two_processes_score_as_one_does(tmp_path, tiny, model):
     [
         ["model=reid_hybrid", *TINY_PEOPLE, "model.stages=[0.25,0.5]", "optim.lr=0.01"],
         ["model=uot", "loss=dm_count", *TOY_CROWD, "optim.lr=1e-4"],
-        ["model=p2pnet", *TOY_CROWD, "optim.lr=1e-3"],
+        [
+            "model=p2pnet",
+            *TOY_CROWD,
+            "optim.lr=1e-3",
+            "trainer.sync_batchnorm=true",
+            "optim.freeze_norm_after=1",
+        ],
     ],
     ids=lambda settings: settings[0],
 )
 def test_two_processes_train_as_one_does(tmp_path, model):
-    # With BatchNorm's running statistics, a sample's gradient does not depend on which rank has it.
+    # With BatchNorm's running or shared statistics, a sample's gradient does not depend on which rank has it.
     settings = [
-        *model,
         "optim=sgd_pcb",
         "optim.freeze_norm_after=0",
+        *model,
         "trainer.precision=float32",
         "test=false",
     ]
@@ -157,3 +163,13 @@ def test_a_launcher_gives_both_processes_each_job_of_a_sweep(tmp_path, tiny, lau
     for job in jobs:
         alone = run_evaluation(f"weights='{job}'", tiny[-2], f"out='{job}/alone'")
         assert json.loads((job / "metrics.json").read_text())["test/mae"] == pytest.approx(alone["test/mae"])
+
+
+def test_loader_workers_end_with_a_killed_run(tmp_path, tiny):
+    process = start_command(
+        "crowdkit.train", *tiny, "data.workers=1", "trainer.max_steps=1000000", cwd=tmp_path
+    )
+    next(line for line in process.stdout if "Estimate" in line)
+    process.kill()
+    process.communicate(timeout=60)  # which returns only when no process holds its output open
+    assert process.returncode == -signal.SIGKILL

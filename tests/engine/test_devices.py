@@ -1,10 +1,10 @@
 import pytest
 import torch
+from lightning import Trainer
 from lightning.fabric.utilities import move_data_to_device
 
-from crowdkit.engine.build import build_data, build_task, build_trainer
-from crowdkit.engine.config import compose_config
-from tests.miniatures import TINY, TINY_OBJECTS, TINY_PEOPLE, TOY_OBJECTS
+from crowdkit.engine.build import build_data, build_task
+from tests.miniatures import TINY, TINY_OBJECTS, TINY_PEOPLE, TOY_OBJECTS, config_of
 from tests.simulated_gpu import DEVICE, simulated_gpu
 
 CROWD = [*TINY, "data=toy_crowd", "data.reader.train=4", "data.reader.test=1"]
@@ -39,17 +39,19 @@ def test_the_simulation_has_the_rules_of_a_gpu():
 
 @pytest.mark.parametrize(("settings", "most_waits"), MOST_WAITS, ids=[" ".join(s[:2]) for s, _ in MOST_WAITS])
 def test_a_step_on_another_device_seldom_waits_for_it(settings, most_waits):
-    cfg = compose_config("train", [*settings, "data.batch_size=8", "strategy=cpu"])
+    cfg = config_of(*settings, "data.batch_size=8")
     data = build_data(cfg)
-    batch = data.training_batches(0, 1)[0]
+    batch = data.training_batches()[0]
 
-    twin, task = (build_task(cfg, data, resuming=False) for _ in range(2))
-    twin.trainer = task.trainer = build_trainer(cfg.strategy, max_steps=4)
+    twin, task = (build_task(cfg, data) for _ in range(2))
+    twin.trainer = task.trainer = Trainer(accelerator="cpu", max_steps=4, logger=False)
+    twin.log = task.log = lambda *_, **__: None  # only a running Trainer takes logs
+    task.trainer.optimizers = [task.configure_optimizers()["optimizer"]]
 
     def step(task, device):
         task.to(device)
         task.on_train_batch_start(batch, 0)
-        loss = task.training_step(move_data_to_device(batch, device))["loss"]
+        loss = task.training_step(move_data_to_device(batch, device))
         loss.backward()
         return loss
 
@@ -59,5 +61,5 @@ def test_a_step_on_another_device_seldom_waits_for_it(settings, most_waits):
         assert len(waits) <= most_waits, waits
         assert loss.item() == pytest.approx(expected, rel=1e-3)
         assert [n for n, p in task.named_parameters() if p.requires_grad and p.grad is None] == []
-        loader = data.evaluation_loader("val", task.trainer)
+        loader = data.val_dataloader()
         assert task.predict(move_data_to_device(next(iter(loader)), DEVICE))

@@ -11,9 +11,9 @@ from PIL import Image
 
 import crowdkit
 from crowdkit.core.weights import Weights
-from crowdkit.engine.config import options_of_kind
 from crowdkit.engine.progress import ScoringProgress
 from crowdkit.errors import InputError
+from crowdkit.fit.options import options_of_kind
 from crowdkit.io.point_files import write_points
 from tests.miniatures import (
     TINY,
@@ -37,7 +37,7 @@ def test_a_signal_during_scoring_is_no_success(tmp_path, tiny, monkeypatch, numb
     monkeypatch.setattr(ScoringProgress, "on_test_batch_end", lambda *_: signal.raise_signal(number))
     with pytest.raises(SystemExit) as stop:
         run_training(*tiny, f"out={tmp_path}/run")
-    monkeypatch.delattr(ScoringProgress, "on_test_batch_end")
+    monkeypatch.undo()
     assert (stop.value.code, signal.getsignal(number)) == (128 + number, handler)
     assert "test/mae" in run_training(f"resume={tmp_path}/run")
 
@@ -163,7 +163,7 @@ def test_a_run_is_never_overwritten(tmp_path, tiny):
 def test_init_starts_from_the_weights(tmp_path, tiny):
     run_training(*tiny, f"out={tmp_path}/a")
     start = f"init={tmp_path}/a/weights.safetensors"
-    run_training(*tiny, start, "seed=1", "optim.lr=0.0", f"out={tmp_path}/b")
+    run_training(*tiny, start, "seed=1", "optim.lr=0.0", "select_on=last", f"out={tmp_path}/b")
     first, second = (Weights.open(tmp_path / name / "weights.safetensors").tensors for name in "ab")
     assert torch.equal(first["neck.output.weight"], second["neck.output.weight"])
     with pytest.raises(InputError, match="for another network"):

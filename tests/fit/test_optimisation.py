@@ -15,7 +15,5 @@ def test_schedules_stretch_to_the_run(max_steps):
 
 def test_backbone_has_its_own_rate():
     model = torch.nn.Sequential(torch.nn.Linear(1, 2), torch.nn.Linear(2, 3))
-    optimizer, _ = Optimisation(optimizer=torch.optim.SGD, lr=1, backbone_lr_factor=0.1).build(
-        model, model[0], 10
-    )
+    optimizer = Optimisation(optimizer=torch.optim.SGD, lr=1, backbone_lr_factor=0.1).build(model, model[0])
     assert {len(group["params"][0]): group["lr"] for group in optimizer.param_groups} == {2: 0.1, 3: 1}

@@ -61,16 +61,16 @@ def records(tmp_path):
 
 @pytest.mark.parametrize("sampling", [{}, {"crop_size": None}, {"zoom_step": 1.19}])
 def test_the_dots_are_exactly_the_objects_that_the_boxes_show(records, sampling):
-    batches, kinds = data(records, **sampling).training_batches(0, 1), set()
+    batches, kinds = data(records, **sampling).training_batches(), set()
     for batch in (batches[step] for step in range(8)):
-        for question in batch.questions:
-            image, source = (batch.images[view][0].numpy() for view in (question.view, question.source))
-            centres = [source[:, int((y1 + y2) / 2), int((x1 + x2) / 2)] for x1, y1, x2, y2 in question.boxes]
+        for query in batch.queries:
+            image, source = (batch.images[view][0].numpy() for view in (query.view, query.support))
+            centres = [source[:, int((y1 + y2) / 2), int((x1 + x2) / 2)] for x1, y1, x2, y2 in query.boxes]
             (channel,) = {centre.argmax() for centre in centres if centre.max() > 200}
-            assert all(image[channel, int(y - 1e-3), int(x - 1e-3)] > 200 for x, y in question.points)
-            if not len(question.points):
+            assert all(image[channel, int(y - 1e-3), int(x - 1e-3)] > 200 for x, y in query.points)
+            if not len(query.points):
                 assert image[channel, 16:-16, 16:-16].max() < 128
-            kinds.add((question.view.path == question.source.path, len(question.points) > 0))
+            kinds.add((query.view.path == query.support.path, len(query.points) > 0))
     assert kinds >= {(True, True), (False, True), (False, False)}
 
 
@@ -83,7 +83,7 @@ def test_an_image_is_held_out_with_all_its_classes(records):
 def test_bad_labels(records, caplog):
     path, points = records[0].path, records[0].points
     with pytest.raises(InputError, match="needs a box"):
-        data([Record(path, points)])
+        data([Record(path, points)]).check(test=False)
     (kept,) = data([Record(path, points, np.array([[300.0, 0, 320, 20], [0, 0, 9, 9]]))]).splits.train
     assert kept.boxes.tolist() == [[0, 0, 9, 9]]
     assert "0.png. The box 300,0,320,20 lies outside" in caplog.text

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from crowdkit.engine.build import build_data
-from crowdkit.engine.config import compose_config
 from crowdkit.errors import InputError
 from crowdkit.reid.augmentation import PersonAugmentation
+from tests.miniatures import batches_of_rank, config_of
 
 
 def write_images(root, names):
@@ -21,16 +21,14 @@ def write_images(root, names):
 
 
 def own_data(root, *overrides):
-    return build_data(
-        compose_config("train", ["model=pcb", "data=identities", f"data.root={root}", *overrides])
-    )
+    return build_data(config_of("model=pcb", "data=identities", f"data.root={root}", *overrides))
 
 
 def test_each_rank_gets_whole_identities_even_from_single_images(tmp_path):
     write_images(tmp_path, [f"{person}/{n}.png" for person in range(20) for n in range(1 + person % 6)])
     data = own_data(tmp_path, "data.batch_size=16", "data.height=32", "data.width=32")
     for step in range(5):
-        whole, halves = data.training_batches(0, 1)[step], [data.training_batches(r, 2)[step] for r in (0, 1)]
+        whole, halves = data.training_batches()[step], [batches_of_rank(data, r, 2)[step] for r in (0, 1)]
         assert list(Counter(whole.labels.tolist()).values()) == [4] * 4
         assert all(len(half.labels.unique()) == 2 for half in halves)
         assert torch.equal(whole.images, torch.cat([half.images for half in halves]))
@@ -45,7 +43,7 @@ def test_each_rank_gets_whole_identities_even_from_single_images(tmp_path):
 def test_fewer_identities_than_a_batch_holds(tmp_path):
     write_images(tmp_path, [f"{person}/{n}.png" for person in range(3) for n in range(2)])
     with pytest.raises(InputError, match=r"only 3 are left.*data\.batch_size=12"):
-        own_data(tmp_path, "data.val_fraction=0", "data.test_fraction=0").training_batches(0, 1)
+        own_data(tmp_path, "data.val_fraction=0", "data.test_fraction=0").training_batches()
 
 
 @given(st.integers(0, 10**6))

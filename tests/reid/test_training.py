@@ -1,12 +1,11 @@
 import pytest
 import torch
-from lightning import Callback
+from lightning import Callback, Trainer
 
 from crowdkit.core.weights import Weights
-from crowdkit.engine.build import build_data, build_task, build_trainer
-from crowdkit.engine.config import compose_config
+from crowdkit.engine.build import build_data, build_task
 from crowdkit.errors import InputError
-from tests.miniatures import TINY_PEOPLE, run_evaluation, run_training
+from tests.miniatures import TINY_PEOPLE, config_of, run_evaluation, run_training
 
 
 @pytest.mark.parametrize("model", ["reid_baseline", "pcb", "pcb_rpp", "mgn", "reid_hybrid"])
@@ -57,10 +56,17 @@ def test_each_stage_of_refinement_changes_only_its_own_layers():
             ]
             self.by_step.append({name.partition(".")[0] for name in changed})
 
-    cfg = compose_config("train", ["model=pcb_rpp", *TINY_PEOPLE, "model.stages=[0.25,0.75]"])
+    cfg = config_of("model=pcb_rpp", *TINY_PEOPLE, "model.stages=[0.25,0.75]")
     data, changes = build_data(cfg), Changes()
-    trainer = build_trainer(cfg.strategy, max_steps=4, limit_val_batches=0, callbacks=[changes])
-    trainer.fit(build_task(cfg, data, resuming=False), data)
+    trainer = Trainer(
+        accelerator="cpu",
+        max_steps=4,
+        limit_val_batches=0,
+        callbacks=[changes],
+        logger=False,
+        enable_checkpointing=False,
+    )
+    trainer.fit(build_task(cfg, data), data)
     rest = {"backbone", "reductions", "classifiers"}
     assert changes.by_step == [rest, {"pooling"}, {"pooling"}, rest | {"pooling"}]
 
@@ -74,7 +80,14 @@ def test_weights_from_before_the_refinement_are_never_kept(tmp_path, monkeypatch
 
 def test_fine_tuning_on_other_people_keeps_all_but_the_classifier(tmp_path, tiny):
     run_training("model=reid_baseline", *TINY_PEOPLE, f"out={tmp_path}/a")
-    other = ["data.reader.identities=30", "optim.lr=0.0", "seed=1", f"init={tmp_path}/a", f"out={tmp_path}/b"]
+    other = [
+        "data.reader.identities=30",
+        "optim.lr=0.0",
+        "seed=1",
+        "select_on=last",
+        f"init={tmp_path}/a",
+        f"out={tmp_path}/b",
+    ]
     run_training("model=reid_baseline", *TINY_PEOPLE, *other)
     first, second = (Weights.open(tmp_path / name) for name in "ab")
     assert second.network["identities"] > first.network["identities"]

@@ -9,6 +9,7 @@ resize: # for training and prediction alike; stored with the weights
   max_short_side: null
   max_long_side: null
 search_scales: false # also try smaller copies of each image, for close-ups; stored with the weights
+tile: 1536 # pixels; in prediction, a longer side is cut into tiles; stored with the weights
 batch_size: 8 # crops per step, over all devices
 crop_size: 128
 crops_per_image: 1

@@ -3,14 +3,9 @@
 defaults:
   - override /model: crowd
   - override /data: crowd_mixture
+  - override /optim: muon_crowd
 
 recipe: cpu/crowd_crowd_mixture
-
-data:
-  reader: { scenes: 20 }
-
-optim:
-  backbone_lr_factor: 0.5
 
 trainer:
   max_steps: 30_000

@@ -5,7 +5,7 @@ defaults:
   - override /data: toy_objects
   - override /backbone: dinov2_small
   - override /loss: relative_poisson
-  - override /optim: muon
+  - override /optim: muon_laonet
 
 recipe: cpu/laonet_toy_objects
 
@@ -14,13 +14,9 @@ model:
   network: { width: 96, dropout: 0.0, image_positions: false }
 
 data:
-  reader: { train: 2600, val: 40 }
   exemplar_side: [32, 52]
   tile: 672
   sampling: { crop_size: 336, scale: [1.0, 1.0], zoom_step: 2.0, mirror: false, most_boxes: 3, box_jitter: 0.2 }
-
-optim:
-  lr: 2e-3
 
 trainer:
   max_steps: 1500

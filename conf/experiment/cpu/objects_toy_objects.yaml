@@ -3,6 +3,7 @@
 defaults:
   - override /model: objects
   - override /data: toy_objects
+  - override /optim: muon_objects
 
 recipe: cpu/objects_toy_objects
 
@@ -10,11 +11,7 @@ model:
   cache_gigabytes: 6.0
 
 data:
-  reader: { train: 2600, val: 40 }
   sampling: { scale: [1.0, 1.0], zoom_step: 2.0, mirror: false } # one view of each scene, so features are reused
-
-optim:
-  lr: 2.5e-3
 
 trainer:
   max_steps: 2000

@@ -1,0 +1,5 @@
+# The bundled crowd counter's.
+defaults:
+  - muon
+
+backbone_lr_factor: 0.5

@@ -1,0 +1,5 @@
+# For a narrow LaoNet on a frozen backbone.
+defaults:
+  - muon
+
+lr: 2e-3

@@ -1,0 +1,3 @@
+# @package _global_
+data:
+  reader: { scenes: 20 }

@@ -1,0 +1,2 @@
+head_norm:
+  _target_: tiny_counter.training.LogHeadNorm

@@ -1,0 +1,2 @@
+_target_: tiny_counter.training.CountLoss
+kind: density
