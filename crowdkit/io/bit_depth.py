@@ -6,15 +6,20 @@ Files rarely say how many of their bits are in use, so the pixels decide.
 import numpy as np
 
 WHITE_LEVELS = [2**bits - 1 for bits in (8, 10, 12, 14, 16)]
-OUTLIERS = 0.005  # this share of the values may be hot pixels or highlights, and is clipped to white
+OUTLIERS = 0.005  # this share of the values may be hot pixels, and is clipped to white
+HIGHLIGHTS = 0.2  # this share of a picture from 0 to 1 may be brighter than 1, such as a lamp or the sky
+DIM = 0.1
 DARK = 64  # a quarter of the 8-bit range
 
 
 def white_level(values: np.ndarray) -> float:
     """The value that stands for white."""
     brightest = _brightest(values)
-    if values.dtype.kind == "f" and brightest < DARK:  # 0 to 1, or light of any strength
-        return max(1, brightest)
+    if values.dtype.kind == "f":
+        if DIM < _brightest(values, HIGHLIGHTS) <= 1:
+            return 1
+        if brightest < DARK:  # a dim picture from 0 to 1, or light of any strength
+            return max(1, brightest)
     return next((level for level in WHITE_LEVELS if brightest <= level), brightest)
 
 
@@ -27,6 +32,6 @@ def to_bytes(values: np.ndarray, white: float) -> np.ndarray:
     return (np.nan_to_num(values.astype(np.float32)).clip(0, white) * (255 / white)).round().astype(np.uint8)
 
 
-def _brightest(values: np.ndarray) -> float:
+def _brightest(values: np.ndarray, ignored: float = OUTLIERS) -> float:
     finite = values[np.isfinite(values)]
-    return float(np.quantile(finite, 1 - OUTLIERS, method="higher")) if finite.size else 0
+    return float(np.quantile(finite, 1 - ignored, method="higher")) if finite.size else 0

@@ -9,6 +9,7 @@ from typing import BinaryIO
 from PIL.PngImagePlugin import PngImageFile
 
 SECTOR_OF_ZEROS = bytes(512)
+HARMLESS_ZEROS = 8192  # bytes; a flat area can end a lossless WebP file in a few thousand
 # JPEG's markers, and the symbol that ends a block of coefficients.
 HUFFMAN_TABLES, START_OF_SCAN, PROGRESSIVE, END_OF_IMAGE = 0xC4, 0xDA, 0xC2, b"\xff\xd9"
 END_OF_BLOCK = 0
@@ -32,7 +33,7 @@ def check_not_zeroed(file: BinaryIO, image_format: str | None) -> None:
 
 def _ends_in_zeros(content: bytes) -> bool:
     """More than padding or a flat area would explain. These formats have no checksum and no end marker."""
-    return len(content) - len(content.rstrip(b"\0")) > max(len(SECTOR_OF_ZEROS), len(content) / 20)
+    return len(content) - len(content.rstrip(b"\0")) > max(HARMLESS_ZEROS, len(content) / 20)
 
 
 def _is_zeroed_png(content: bytes) -> bool:

@@ -171,7 +171,7 @@ def test_12_bit_colour_with_a_hot_pixel_and_opacity(tmp_path, suffix, opaque):
     ],
 )
 def test_a_stretch_of_zeros_is_refused(tmp_path, suffix, options, stop):
-    Image.fromarray(PIXELS).resize((300, 200)).save(path := tmp_path / f"zeros{suffix}", **options)
+    Image.fromarray(PIXELS).resize((480, 320)).save(path := tmp_path / f"zeros{suffix}", **options)
     content = np.fromfile(path, np.uint8)
     content[len(content) // 2 : int(stop * len(content))] = 0
     content.tofile(path)
@@ -188,6 +188,7 @@ def test_a_stretch_of_zeros_is_refused(tmp_path, suffix, options, stop):
         (".jpg", {"progressive": True}),
         (".png", {"compress_level": 0}),
         (".webp", {}),
+        (".webp", {"lossless": True, "method": 0}),
     ],
 )
 def test_zeros_that_are_data_or_padding_are_accepted(tmp_path, suffix, options):
@@ -197,6 +198,12 @@ def test_zeros_that_are_data_or_padding_are_accepted(tmp_path, suffix, options):
     padding = bytes(3000 * (suffix != ".webp"))
     with Image.open(path) as image:
         np.testing.assert_array_equal(read_image(path.read_bytes() + padding), image)
+
+
+def test_a_wide_highlight_does_not_darken_a_float_image():
+    values = np.float32(PIXELS[..., 0] / 255)
+    values[:4] = 30
+    np.testing.assert_array_equal(read_image(Image.fromarray(values))[4:, :, 0], PIXELS[4:, :, 0])
 
 
 def test_heic_is_read_upright_without_registering_a_plugin(tmp_path):
