@@ -110,7 +110,11 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 def _from_names(content: Any) -> Zones:
     if not isinstance(content, dict):
         raise ValueError("it does not begin with {")
-    size = _size(*content.pop("size")) if _is_pair(content.get("size")) else None  # else it names a zone
+    size = None
+    if "size" in content and not _is_polygon(content["size"]):  # a zone may have that name
+        if not _is_pair(content["size"]):
+            raise ValueError('its "size" is not two numbers [width, height]')
+        size = _size(*content.pop("size"))
     return Zones({name: [_outline(name, corners)] for name, corners in content.items()}, size)
 
 
@@ -136,6 +140,10 @@ def _size(width: Any, height: Any) -> tuple[int, int]:
     return int(width), int(height)
 
 
+def _is_polygon(value: Any) -> bool:
+    return isinstance(value, list) and len(value) >= 3
+
+
 def _is_pair(value: Any) -> bool:
     has_two = isinstance(value, list) and len(value) == 2
     return has_two and all(type(number) in (int, float) and math.isfinite(number) for number in value)
@@ -144,7 +152,7 @@ def _is_pair(value: Any) -> bool:
 def _outline(name: str, corners: Any) -> np.ndarray:
     if not name:
         raise InputError("a zone has no name.")
-    if not (isinstance(corners, list) and len(corners) >= 3):
+    if not _is_polygon(corners):
         raise ValueError(f"{name!r} is not a list of three or more corners")
     if len(corners) > MOST_CORNERS:
         raise InputError(f"{name!r} has {len(corners)} corners, and the limit is {MOST_CORNERS}.")

@@ -74,6 +74,7 @@ def test_a_double_clicks_loop_and_a_zone_named_size_are_accepted():
         ('{"a": [[0, 0], [9, 0], [0, 9], [9, 9]]}', "crosses itself"),
         ('{"a": [[0, 0], [90, 0], [20, 90], [50, 90]]}', r"crosses itself at \(38, 68\)"),
         (f'{{"size": [0, 5], "a": {SQUARE}}}', "cannot be 0 x 5"),
+        (f'{{"size": "640x480", "a": {SQUARE}}}', '"size" is not two numbers'),
         ('{"imagePath": "", "shapes": [{"label": "a"}]}', "no 'points'"),
         (
             '{"imagePath": "", "shapes": [{"label": "a", "points": [], "shape_type": "circle"}]}',
