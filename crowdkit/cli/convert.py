@@ -4,7 +4,6 @@ import argparse
 from pathlib import Path
 
 from crowdkit.errors import InputError
-from crowdkit.io.files import check_replaceable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -20,6 +19,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    from crowdkit.io.files import check_replaceable
+
     if args.out.is_dir():
         raise InputError(f"{args.out} is a folder. Name a file, such as {args.out / 'weights.safetensors'}.")
     if args.out.exists() and args.out.samefile(args.checkpoint):

@@ -4,7 +4,6 @@ import argparse
 from pathlib import Path
 
 from crowdkit.errors import InputError
-from crowdkit.io.files import check_replaceable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -14,6 +13,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    from crowdkit.io.files import check_replaceable
+
     if args.out.suffix.lower() != ".onnx" or args.out.is_dir():
         raise InputError(f"--out must be a file that ends in .onnx, such as model.onnx, not {args.out}.")
     if args.out.exists() and Path(args.weights).exists() and args.out.samefile(args.weights):

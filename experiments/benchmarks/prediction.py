@@ -23,10 +23,12 @@ from experiments.textbook.exemplar_counting import count_without_training
 from experiments.textbook.p2pnet import MEAN, STD, PlainP2PNet
 
 
-def predicting(weights, inputs, plain=False, precision="auto"):
+def predicting(weights, inputs, plain=False, precision="auto", keep_memory=False):
     """`inputs` holds the arguments of one call after another."""
     if plain:
         make_plain(training=False)
+    if keep_memory:
+        crowdkit.keep_freed_memory()
     predictor, arguments = crowdkit.load(weights, device="cpu", precision=precision), cycle(inputs)
     return measure(lambda: predictor(*next(arguments)))
 
@@ -69,6 +71,9 @@ def crowd_cases(scratch):
             partial(predicting, "crowd", list(zip(photos)), precision=precision),
             {"official P2PNet*": partial(official_p2pnet, photos)} if size[0] <= 1024 else {},
         )
+    photos = list(zip(street_photos(scratch / "photos1024", 4)))
+    timed = partial(predicting, "crowd", photos, keep_memory=True)
+    yield Case("Counting people after `keep_freed_memory()`", "1024x768 px", timed)
 
 
 def object_cases(scratch):
