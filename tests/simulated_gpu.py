@@ -52,8 +52,11 @@ class Rules(TorchDispatchMode):
         ends_there = kwargs["device"] == DEVICE if kwargs.get("device") else bool(there)
         masked = indexed_there and any(index is not None and index.dtype == torch.bool for index in args[1])
         fills = name != "index" and indexed_there and args[2].numel() == 1
-        if there and (name in AWAITED or not ends_there or (masked and not fills)):
+        downloads = not ends_there or (name == "copy_" and not isinstance(args[0], OnDevice))
+        if there and (name in AWAITED or downloads or (masked and not fills)):
             self.waits.append(name)
+        if _is_blocking_upload(name, args, kwargs, ends_there) or (indexed_there and here):
+            self.waits.append("upload")
         if kwargs.get("device"):
             kwargs["device"] = torch.device("cpu")
         args, kwargs = tree_map_only(OnDevice, lambda tensor: tensor.held, (args, kwargs))
@@ -67,6 +70,16 @@ class Rules(TorchDispatchMode):
             )
 
         return tree_map_only(torch.Tensor, placed, result)
+
+
+def _is_blocking_upload(name, args, kwargs, ends_there):
+    """torch ends such a copy by waiting for all the work that the device has queued."""
+    if name == "_to_copy":
+        return ends_there and not isinstance(args[0], OnDevice) and not kwargs.get("non_blocking")
+    if name == "copy_":
+        target, source, non_blocking = (*args, kwargs.get("non_blocking"))[:3]
+        return isinstance(target, OnDevice) and not isinstance(source, OnDevice) and not non_blocking
+    return False
 
 
 def _only_indices(tensors, indices):
@@ -95,6 +108,7 @@ def simulated_gpu():
     with (
         patch("torch.autocast", lambda *_, **__: nullcontext()),
         patch("torch.inference_mode", torch.no_grad),
+        patch("torch.optim.optimizer._get_fused_kernels_supported_devices", lambda: ["cpu", DEVICE.type]),
         Constructors(),
         Rules() as rules,
     ):

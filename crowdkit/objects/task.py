@@ -27,6 +27,7 @@ from crowdkit.objects.network import ExemplarNetwork
 from crowdkit.objects.scale import typical_side
 from crowdkit.objects.similarity import SimilarityNet
 from crowdkit.objects.views import View
+from crowdkit.ops.upload import upload
 from crowdkit.runs.scores import Score
 from crowdkit.structures import Count, image_names
 
@@ -98,7 +99,7 @@ class ObjectsTask(Task):
     def loss_terms(self, outputs: Densities, batch: ExemplarBatch) -> dict[str, Tensor]:
         terms: dict[str, Any] = defaultdict(float)
         for queries, density in outputs:
-            sides = density.new_tensor([typical_side(np.array(query.boxes)) for query in queries])
+            sides = upload([typical_side(np.array(query.boxes)) for query in queries], density)
             for name, term in self.loss(density, [query.points for query in queries], sides).items():
                 terms[name] += term * len(queries) / len(batch.queries)
         return dict(terms)
