@@ -2,7 +2,10 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: install demo test lint bench
+# A test process for each core, with one thread each.
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist worksteal
+
+.PHONY: install demo test quick test-minimum lint bench
 
 install: $(INSTALLED)
 
@@ -21,7 +24,17 @@ lint: install
 	$(BIN)/lint-imports
 
 test: lint
-	$(BIN)/pytest
+	$(PYTEST)
+
+quick: install
+	$(PYTEST) -m 'not slow'
+
+# With the oldest version of each dependency that pyproject.toml allows.
+test-minimum:
+	$(PYTHON) -m venv .venv-minimum
+	$(PYTHON) tests/minimum_versions.py > .venv-minimum/constraints.txt
+	.venv-minimum/bin/pip install --quiet --constraint .venv-minimum/constraints.txt --editable '.[dev]'
+	$(subst $(BIN),.venv-minimum/bin,$(PYTEST)) $(TESTS)
 
 bench: install
 	$(BIN)/pip install --quiet --editable '.[bench]'

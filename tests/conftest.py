@@ -27,3 +27,12 @@ def random_hub(monkeypatch):
         return create(name, False, **options)
 
     monkeypatch.setattr(zoo, "create_model", create_offline)
+
+
+@pytest.fixture
+def tiny(tmp_path):
+    """Overrides for a run of a few steps on a miniature ShanghaiTech."""
+    from tests.miniatures import TINY, write_shanghaitech
+
+    write_shanghaitech(tmp_path / "ShanghaiTech")
+    return [*TINY, f"data.root={tmp_path}/ShanghaiTech", "data.val_fraction=0.25"]

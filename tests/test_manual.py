@@ -50,7 +50,9 @@ def train_briefly(cfg, overrides, sweep):
 
 def run_in_shell(line, monkeypatch):
     program, *arguments = shlex.split(line, comments=True)
-    if program == "crowdkit":
+    if program == "crowdkit" and arguments[0] in ("train", "evaluate"):
+        arguments = ["-m", f"crowdkit.{arguments[0]}", *arguments[1:]]
+    elif program == "crowdkit":
         assert OUT_OF_REACH.search(line) or main(arguments) == 0, line
         return
     name, arguments = arguments[1].removeprefix("crowdkit."), arguments[2:]

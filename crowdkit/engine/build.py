@@ -17,6 +17,7 @@ from crowdkit.engine.resolving import Config, find_target, network_class, task_c
 from crowdkit.errors import InputError
 from crowdkit.fit.data import Data
 from crowdkit.fit.task import Task
+from crowdkit.runs.settings import leaves
 
 # Settings that leave the meaning of a network's tensors as it is. Another backbone shows in their shapes.
 _FREE_IN_FINE_TUNING = (
@@ -135,5 +136,6 @@ def _settings(node: Config, without: Collection[str] = ()) -> Config:
 def _check_same_network(stored: dict[str, Any], asked: dict[str, Any]) -> None:
     differing = [key for key in stored if key not in _FREE_IN_FINE_TUNING and stored[key] != asked.get(key)]
     if differing:
-        settings = " ".join(f"model.network.{key}={stored[key]}" for key in differing)
+        wanted = dict(leaves({key: stored[key] for key in differing}, "model.network."))
+        settings = " ".join(f"{key}={'null' if value is None else value}" for key, value in wanted.items())
         raise InputError(f"The weights of init= are for another network. Use their model, with {settings}")

@@ -60,7 +60,7 @@ def build_logger(config: Config, folder: RunFolder) -> Logger | None:
         return None
     cls = find_target(node["_target_"])
     if issubclass(cls, WandbLogger):
-        return _wandb_logger(node, folder)
+        return _wandb_logger(config, folder)
     if issubclass(cls, TensorBoardLogger) and not (find_spec("tensorboard") or find_spec("tensorboardX")):
         raise InputError("logger=tensorboard needs TensorBoard. Install it: pip install tensorboard")
     return construct(those_taken_by(cls, {"save_dir": str(folder.path)}) | node)
@@ -72,13 +72,14 @@ def logging_to(logger: Logger | None, folder: RunFolder, config: Config, task: T
     if logger is None:
         yield
         return
-    logger.log_hyperparams(config)
     if isinstance(logger, WandbLogger):
         (folder.path / "wandb_id.txt").write_text(logger.experiment.id)
         for score in task.scores:
             if score.mode:
                 best = f"{score.mode},last"
                 logger.experiment.define_metric(f"val/{score.name}", step_metric=WANDB_AXIS, summary=best)
+    else:
+        logger.log_hyperparams(config)
     try:
         yield
     finally:
@@ -104,11 +105,12 @@ def log_pictures(logger: Logger, split: str, draw: Callable[[], dict[str, np.nda
             logger.experiment.add_image(f"{split}/{name}", rgb, step, dataformats="HWC")
 
 
-def _wandb_logger(node: Config, folder: RunFolder) -> WandbLogger:
+def _wandb_logger(config: Config, folder: RunFolder) -> WandbLogger:
     """A resumed run continues the same wandb run."""
     os.environ["WANDB_ERROR_REPORTING"] = "false"
     import wandb
 
+    node = config["logger"]
     mode = "offline" if node.get("offline") else os.environ.get("WANDB_MODE", "online")
     if mode == "online":
         try:
@@ -130,6 +132,8 @@ def _wandb_logger(node: Config, folder: RunFolder) -> WandbLogger:
         "name": f"{path.parent.name}/{path.name}" if is_fold else path.name,
         "id": id_file.read_text() if id_file.exists() else uuid.uuid4().hex[:16],
         "resume": "allow" if mode == "online" else None,
+        "config": config,
         "settings": wandb.Settings(quiet=True),
     }
-    return construct(defaults | node, without=["offline"], mode=mode)  # `offline` would outlast the run
+    defaults = {key: value for key, value in defaults.items() if key not in node}
+    return construct(node, without=["offline"], mode=mode, **defaults)  # `offline` would outlast the run

@@ -12,6 +12,7 @@ from lightning.pytorch.plugins.environments import SLURMEnvironment
 from crowdkit.runs.folder import RunFolder
 
 JOB_FILE = "slurm_job.txt"
+FIRST_PORT, PORTS = 15_000, 9973
 
 log = logging.getLogger(__name__)
 
@@ -23,18 +24,23 @@ def is_one_of_several_tasks() -> bool:
 
 def become_a_rank() -> None:
     """Give this task of `srun` the variables that torchrun would."""
-    cluster, tasks = SLURMEnvironment(auto_requeue=False), int(os.environ["SLURM_STEP_NUM_TASKS"])
-    on_this_node, local_rank = tasks // int(os.environ.get("SLURM_STEP_NUM_NODES", 1)), cluster.local_rank()
+    tasks, rank, local_rank = (
+        int(os.environ[f"SLURM_{name}"]) for name in ("STEP_NUM_TASKS", "PROCID", "LOCALID")
+    )
+    on_this_node = tasks // int(os.environ.get("SLURM_STEP_NUM_NODES", 1))
+    nodes = os.environ.get("SLURM_STEP_NODELIST", "localhost")
+    os.environ.setdefault("MASTER_ADDR", SLURMEnvironment.resolve_root_node_address(nodes))
+    # Jobs and steps that share a node need ports of their own.
+    step = 100 * int(os.environ["SLURM_JOB_ID"]) + int(os.environ.get("SLURM_STEP_ID", 0))
+    os.environ.setdefault("MASTER_PORT", str(FIRST_PORT + step % PORTS))
     if torch.cuda.device_count() == 1:  # as with --gpus-per-task=1, where each task sees only its own
         on_this_node, local_rank = 1, 0
     variables = {
-        "MASTER_ADDR": cluster.main_address,
-        "MASTER_PORT": cluster.main_port,
-        "RANK": cluster.global_rank(),
+        "RANK": rank,
         "WORLD_SIZE": tasks,
         "LOCAL_RANK": local_rank,
         "LOCAL_WORLD_SIZE": on_this_node,
-        "GROUP_RANK": cluster.global_rank() // on_this_node,
+        "GROUP_RANK": rank // on_this_node,
     }
     os.environ.update({name: str(value) for name, value in variables.items()})
 
