@@ -33,6 +33,8 @@ def examples(page):
     for language, block in BLOCK.findall(page.read_text()):
         if language == "python":
             yield language, block
+        if " " in language:  # a file or a command of the example package, which has its own test
+            continue
         for line in block.replace("\\\n", "").splitlines():
             if line.startswith(("crowdkit ", "python -m crowdkit.")) and not SYNOPSIS.search(line):
                 yield "shell", line
