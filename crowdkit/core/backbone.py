@@ -22,9 +22,14 @@ class FeatureSource(nn.Module):
         strides: Pixels per cell of each map, from the finest to the coarsest.
         channels: The channels of each map.
         mean, std: What `normalise` subtracts and divides by, for colours in 0-1.
+
+    Attributes:
+        side_multiple: The side in pixels of the squares that it cuts an image into, such as attention
+            windows. The tiles of a large photo begin at their corners.
     """
 
     role: ClassVar[str] = "backbone"
+    side_multiple: int = 1
     mean: Tensor
     std: Tensor
 

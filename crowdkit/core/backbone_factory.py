@@ -20,6 +20,8 @@ Options = dict[str, Any] | None
 # Heights and widths of trial images. A counter's are multiples of 16, but not always of 32.
 COUNTER_TRIAL = (48, 80)
 PERSON_TRIAL = (128, 96)
+# The options of a backbone that is built as in the first release: timm's feature maps, without a trial.
+LEGACY = {"legacy": True}
 
 
 def build_backbone(
@@ -32,7 +34,8 @@ def build_backbone(
         options: Further arguments of the registered class, or of `Transformer`.
     """
     source = _construct(name, strides, pretrained, options or {}, transformer_defaults={})
-    if not resnet18.is_named(name):  # ours needs no trial, and the bundled counter must load fast
+    # Our ResNet-18 needs no trial, and the bundled counter must load fast.
+    if not resnet18.is_named(name) and options != LEGACY:
         _try_out(source, name, COUNTER_TRIAL, exact_sizes=True)
     return source
 
@@ -52,7 +55,7 @@ def last_map_backbone(name: str, *, pretrained: bool, last_stride: int, options:
             source.stop_last_downsampling(chain)
         else:
             source = construct(16)
-    if not resnet18.is_named(name):
+    if not resnet18.is_named(name) and options != LEGACY:
         _try_out(source, name, PERSON_TRIAL, exact_sizes=False)  # pooling takes a map of any size
     return source
 
@@ -76,9 +79,10 @@ class RegisteredBackbone(FeatureSource):
         self.indices = [source.strides.index(stride) for stride in strides]
         super().__init__(strides, [source.channels[index] for index in self.indices], **source.normalisation)
         self.source, self.can_be_pretrained = source, can_be_pretrained
+        self.side_multiple = max(source.strides)
 
     def forward(self, images: Tensor) -> list[Tensor]:
-        padded = pad_to_multiple(images - self.mean, max(self.source.strides)) + self.mean
+        padded = pad_to_multiple(images - self.mean, self.side_multiple) + self.mean
         maps = self.source(padded)
         return [
             crop_to_image(maps[index], images.shape[2:], stride)
@@ -104,6 +108,8 @@ def _construct(
     options: dict[str, Any],
     transformer_defaults: dict[str, Any],
 ) -> FeatureSource:
+    if options == LEGACY:
+        return StagedBackbone(name, strides, pretrained=pretrained, legacy=True)
     cls = _class_of(name)
     if cls is StagedBackbone:
         refuse_options(name, options)

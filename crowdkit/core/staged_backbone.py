@@ -28,9 +28,10 @@ class StagedBackbone(FeatureSource):
     Args:
         name: A timm name, with or without a weight tag.
         pretrained: Download the weights that the name stands for.
+        legacy: A last stride of 1 only removes strides, even where the map then loses a row and a column.
     """
 
-    def __init__(self, name: str, strides: Sequence[int], *, pretrained: bool) -> None:
+    def __init__(self, name: str, strides: Sequence[int], *, pretrained: bool, legacy: bool = False) -> None:
         layers: Any  # timm has several kinds of feature extractor
         if resnet18.is_named(name):
             layers, side_multiple = resnet18.ResNet18(strides), 1
@@ -42,7 +43,7 @@ class StagedBackbone(FeatureSource):
             channels, side_multiple = layers.feature_info.channels(), core.zoo.side_multiple(name, strides)
         config = layers.pretrained_cfg
         super().__init__(strides, channels, mean=config["mean"], std=config["std"])
-        self.layers, self.side_multiple = layers, side_multiple
+        self.layers, self.side_multiple, self.legacy = layers, side_multiple, legacy
         self.has_tokens = getattr(layers, "output_fmt", None) == "NHWC"
         self.output = TokensToMap() if self.has_tokens else nn.Identity()
 
@@ -84,7 +85,7 @@ class StagedBackbone(FeatureSource):
         """A copy of a block that halves its input, changed to keep the size. It is not dilated."""
         block = deepcopy(link.block)
         _remove_strides(block)
-        if _keeps_size(block, link.example):
+        if self.legacy or _keeps_size(block, link.example):
             return block
         block = deepcopy(link.block)
         block.register_forward_pre_hook(partial(_overlap_patches, has_tokens=self.has_tokens))
@@ -103,6 +104,12 @@ class TokensToMap(nn.Module):
 
     def forward(self, tokens: Tensor) -> Tensor:
         return F.layer_norm(tokens, tokens.shape[3:]).permute(0, 3, 1, 2)
+
+
+def overlaps_patches(backbone: nn.Module) -> bool:
+    """Whether removing its strides was not enough for `without_downsampling`."""
+    hooks = (hook for layer in backbone.modules() for hook in layer._forward_pre_hooks.values())
+    return any(isinstance(hook, partial) and hook.func is _overlap_patches for hook in hooks)
 
 
 def _remove_strides(block: nn.Module) -> None:

@@ -59,7 +59,7 @@ class Transformer(FeatureSource):
         config = layers.pretrained_cfg
         channels = [width // factor for factor in factors]
         super().__init__(strides, channels, mean=config["mean"], std=config["std"])
-        self.layers, self.window = layers, window
+        self.layers, self.window, self.side_multiple = layers, window, window or PATCH
         self.depths = {stride: math.ceil(thirds * depth / 3) for stride, thirds in THIRDS.items()}
         self.position_grid = layers.patch_embed.grid_size
         layers.patch_embed.set_input_size(patch_size=PATCH)
@@ -80,7 +80,7 @@ class Transformer(FeatureSource):
     def embed(self, images: Tensor) -> Tensor:
         """[B * windows, tokens, C]: the class and register tokens of each window, and then its patches."""
         layers = self.layers
-        patches = layers.patch_embed(pad_to_multiple(self.normalise(images), self.window or PATCH))
+        patches = layers.patch_embed(pad_to_multiple(self.normalise(images), self.side_multiple))
         if self.window:
             side = self.window // PATCH
             patches = patches.unflatten(2, (-1, side)).unflatten(1, (-1, side)).transpose(2, 3).flatten(0, 2)
@@ -101,8 +101,8 @@ class Transformer(FeatureSource):
         cells = tokens[:, self.layers.num_prefix_tokens :]
         if self.joins_class_token:
             cells = torch.cat([tokens[:, :1].expand_as(cells), cells], dim=2)
-        rows, columns = (cell_count(side, self.window or PATCH) for side in images.shape[2:])
-        side = (self.window or PATCH) // PATCH
+        rows, columns = (cell_count(side, self.side_multiple) for side in images.shape[2:])
+        side = self.side_multiple // PATCH
         cells = cells.reshape(images.shape[0], rows, columns, side, side, cells.shape[2]).transpose(2, 3)
         maps = cells.flatten(3, 4).flatten(1, 2).permute(0, 3, 1, 2)
         return crop_to_image(maps, images.shape[2:], PATCH)

@@ -1,5 +1,6 @@
 """The weights file, which is what users keep of a run."""
 
+import inspect
 import os
 from collections.abc import Collection
 from dataclasses import dataclass, replace
@@ -8,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from torch import Tensor, nn
 
+from crowdkit.core.migrations import migrate_network
 from crowdkit.core.registry import find_class
 from crowdkit.core.tensor_files import read_tensor_file, write_tensor_file
 from crowdkit.errors import InputError
@@ -35,6 +37,10 @@ class Weights:
     prediction: dict[str, Any]
     training: dict[str, Any]
 
+    def __post_init__(self) -> None:
+        # Here rather than in `open`, as a gallery holds weights too.
+        object.__setattr__(self, "network", migrate_network(self.network))
+
     @property
     def predictor_class(self) -> type["Predictor"]:
         """Tells the kind of model without building it."""
@@ -59,9 +65,14 @@ class Weights:
         return replace(self, tensors={name: tensor.clone() for name, tensor in self.tensors.items()})
 
     def same_network_as(self, other: "Weights") -> bool:
-        return self.network == other.network and all(
+        return self._with_defaults() == other._with_defaults() and all(
             tensor.equal(other.tensors[name]) for name, tensor in self.tensors.items()
         )
+
+    def _with_defaults(self) -> dict[str, Any]:
+        """Earlier files name only those of the network's arguments that were given."""
+        parameters = inspect.signature(find_class("network", self.network["name"]).__init__).parameters
+        return {name: parameter.default for name, parameter in parameters.items()} | self.network
 
     def copy_into(self, network: nn.Module, keeping: Collection[str] = ()) -> None:
         """Replace the network's tensors, except those named in `keeping`."""

@@ -1,5 +1,6 @@
 """A crowd network's maps for an image of any size."""
 
+import math
 from typing import TYPE_CHECKING
 
 import torch
@@ -21,9 +22,11 @@ def tiled_maps(network: "CountingNetwork", image: Tensor, tile: int) -> Tensor:
     def run(row: Span, column: Span) -> Tensor:
         return network(_pad(image[..., row.seen, column.seen], network.padding_colour))
 
-    rows, columns = (
-        cut_side(side, tile, multiple=SIDE_MULTIPLE, context=CONTEXT) for side in image.shape[2:]
-    )
+    # What a tile sees begins and ends where the backbone's windows would in the whole image.
+    backbone = network.feature_source
+    multiple = SIDE_MULTIPLE if backbone is None else math.lcm(SIDE_MULTIPLE, backbone.side_multiple)
+    context = multiple * math.ceil(CONTEXT / multiple)
+    rows, columns = (cut_side(side, tile, multiple=multiple, context=context) for side in image.shape[2:])
     return stitch(run, rows, columns, network.stride)
 
 

@@ -3,6 +3,7 @@
 from copy import deepcopy
 from typing import Any
 
+from crowdkit.core.migrations import needs_legacy_backbone
 from crowdkit.runs.scores import Score
 from crowdkit.runs.settings import CONFIG_VERSION
 
@@ -51,6 +52,9 @@ def migrate_config(stored: dict[str, Any]) -> dict[str, Any]:
         return stored
     config = _with_public_names({key: value for key, value in stored.items() if key in _KEYS_READ.split()})
     config["model"].pop("fits", None)
+    network = config["model"].get("network")
+    if network and needs_legacy_backbone(network | {"backbone": config["backbone"]["name"]}):
+        network["backbone_options"] = {"legacy": True}
     if config["data"]["kind"] == "crowd":
         config["data"]["tile"] = 1536
     if config["data"]["name"] == "identities":

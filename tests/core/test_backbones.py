@@ -171,6 +171,17 @@ def test_each_window_is_seen_as_an_image_of_its_own():
         torch.testing.assert_close(whole[1:, :, cells : 2 * cells, 2 * cells :], alone)
 
 
+@pytest.mark.parametrize("window", [48, 128])
+def test_tiles_give_a_transformer_the_windows_of_the_whole_image(window):
+    options = {"window": window, "depth": 1}
+    network = build_network("p2pnet", backbone="test_vit", backbone_options=options, width=8).eval()
+    image = 255 * torch.rand(1, 3, 70, 1100)
+    with torch.no_grad():
+        whole = tiled_maps(network, image, 2000)
+        for tile in (300, 600):
+            torch.testing.assert_close(tiled_maps(network, image, tile), whole)
+
+
 def test_patches_of_14_px_become_16_and_see_the_same():
     native = zoo.create_model(DINOV2, False, num_classes=0, dynamic_img_size=True).eval()
     torch.manual_seed(0)
