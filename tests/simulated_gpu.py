@@ -53,6 +53,7 @@ class Rules(TorchDispatchMode):
         masked = indexed_there and any(index is not None and index.dtype == torch.bool for index in args[1])
         fills = name != "index" and indexed_there and args[2].numel() == 1
         downloads = not ends_there or (name == "copy_" and not isinstance(args[0], OnDevice))
+        downloads = downloads and not kwargs.get("non_blocking")
         if there and (name in AWAITED or downloads or (masked and not fills)):
             self.waits.append(name)
         if _is_blocking_upload(name, args, kwargs, ends_there) or (indexed_there and here):

@@ -5,6 +5,8 @@ from collections.abc import Hashable
 import torch
 from torch import Tensor, nn
 
+from crowdkit.ops.upload import upload
+
 
 class FeatureCache:
     """Holds features in main memory, in half precision, until `gigabytes` are full."""
@@ -15,11 +17,17 @@ class FeatureCache:
 
     def features(self, backbone: nn.Module, key: Hashable, image: Tensor) -> list[Tensor]:
         """The same values whether they were kept or not, so a resumed run is the same run."""
-        if key not in self.kept:
-            with torch.no_grad():
-                levels = [level.half() for level in backbone(image)]
-            if (size := sum(level.nbytes for level in levels)) > self.room:
-                return [level.float() for level in levels]
+        if key in self.kept:
+            return [upload(level, image, level.dtype).float() for level in self.kept[key]]
+        with torch.no_grad():
+            levels = [level.half() for level in backbone(image)]
+        if (size := sum(map(_bytes_when_kept, levels))) <= self.room:
             self.room -= size
-            self.kept[key] = [level.cpu() for level in levels]
-        return [level.to(image.device).float() for level in self.kept[key]]
+            # Only the device reads these copies, and it does so after it has written them.
+            self.kept[key] = [level.to("cpu", non_blocking=not level.is_mps) for level in levels]
+        return [level.float() for level in levels]
+
+
+def _bytes_when_kept(level: Tensor) -> int:
+    """A copy from CUDA lies in pinned memory, which torch hands out in powers of two."""
+    return 2 ** (level.nbytes - 1).bit_length() if level.is_cuda else level.nbytes

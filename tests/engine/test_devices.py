@@ -4,6 +4,7 @@ from lightning import Trainer
 from lightning.fabric.utilities import move_data_to_device
 
 from crowdkit.engine.build import build_data, build_task
+from crowdkit.objects.feature_cache import FeatureCache
 from crowdkit.ops.upload import upload
 from tests.miniatures import TINY, TINY_OBJECTS, TINY_PEOPLE, TOY_OBJECTS, config_of
 from tests.simulated_gpu import DEVICE, simulated_gpu
@@ -21,7 +22,7 @@ MOST_WAITS = [
     (["model=uot", "loss=dm_count", *CROWD], 2),
     (["model=uot", "loss=poisson", *CROWD], 1),
     (["model=laonet", *TINY_OBJECTS, *TOY_OBJECTS], 1),
-    (["model=objects", "model.cache_gigabytes=0", *TINY_OBJECTS, *TOY_OBJECTS], 1),
+    (["model=objects", *TINY_OBJECTS, *TOY_OBJECTS], 1),
     (["model=reid_baseline", *TINY_PEOPLE], 1),
     (["model=pcb_rpp", *TINY_PEOPLE], 1),
     (["model=mgn", *TINY_PEOPLE], 1),
@@ -50,6 +51,8 @@ def test_the_simulation_has_the_rules_of_a_gpu():
         (lambda there: there.copy_(torch.ones(2)), ["upload"]),
         (lambda there: there[torch.tensor([1, 0])], ["upload"]),
         (lambda there: torch.ones(2).copy_(there), ["copy_"]),
+        (lambda there: there.cpu(), ["_to_copy"]),
+        (lambda there: there.to("cpu", non_blocking=True), []),
         (lambda there: upload([1, 2], there), []),
     ],
 )
@@ -57,6 +60,17 @@ def test_the_simulation_sees_blocking_copies(send, expected):
     with simulated_gpu() as waits:
         send(torch.zeros(2, device=DEVICE))
     assert waits == expected
+
+
+def test_features_are_kept_and_fetched_without_waiting():
+    cache, image = FeatureCache(gigabytes=1), torch.rand(1, 3, 4, 4)
+    with simulated_gpu() as waits:
+        there = upload(image, torch.zeros(1, device=DEVICE))
+        (computed,) = cache.features(lambda image: [2 * image], "view", there)
+        (fetched,) = cache.features(None, "view", there)
+        assert waits == []
+        assert (cache.kept["view"][0].device.type, fetched.device) == ("cpu", DEVICE)
+        assert computed.tolist() == fetched.tolist() == (2 * image).half().tolist()
 
 
 @pytest.mark.slow
