@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any, Literal, overload
 
 import torch
 
+from crowdkit.core.allocator import reserve_memory
 from crowdkit.core.folding import fold_batch_norms
 from crowdkit.core.hardware import choose_device, choose_precision, round_weights, tune
 from crowdkit.core.network import Network, build_network
@@ -49,11 +50,14 @@ def restore(weights: Weights, *, device: Device, precision: str) -> Predictor:
     precision = choose_precision(precision, target)
     if precision == "bfloat16" and network.feature_source is not None:
         round_weights(network.feature_source)  # some heads compute in float32
-    return build_predictor(network, **weights.prediction, precision=precision)
+    predictor = build_predictor(network, **weights.prediction, precision=precision, trusts_prompts=False)
+    if target.type == "cpu":
+        reserve_memory(predictor)
+    return predictor
 
 
-def build_predictor(network: Network, **settings: Any) -> Predictor:
-    """`settings` are as `Predictor.settings` gives them."""
+def build_predictor(network: Network, *, trusts_prompts: bool = True, **settings: Any) -> Predictor:
+    """By default, one that scores a dataset. `settings` are as `Predictor.settings` gives them."""
     if "resize" in settings:
         settings["resize"] = Resize(**settings["resize"])
-    return network.predictor_class(network=network, **settings)
+    return network.predictor_class(network=network, trusts_prompts=trusts_prompts, **settings)

@@ -25,6 +25,7 @@ class Predictor:
         kind: The kind of data that it answers for: "crowd", "objects" or "people".
         prompts: What it must be given besides the image, such as "boxes".
         exporter: The module that writes it as an ONNX model, if there is one.
+        trusts_prompts: They are a dataset's labels, so even one that looks like a mistake is answered.
     """
 
     kind: ClassVar[str]
@@ -33,6 +34,7 @@ class Predictor:
 
     network: Network = field(repr=False)
     precision: str = "float32"
+    trusts_prompts: bool = field(default=False, repr=False)
 
     @property
     def device(self) -> torch.device:
@@ -40,7 +42,8 @@ class Predictor:
 
     def settings(self) -> dict[str, Any]:
         """What a weights file must hold, besides the network, to predict as this predictor does."""
-        names = [setting.name for setting in fields(self) if setting.name not in ("network", "precision")]
+        not_stored = {shared.name for shared in fields(Predictor)}
+        names = [setting.name for setting in fields(self) if setting.name not in not_stored]
         values = {name: getattr(self, name) for name in names}
         return {name: asdict(value) if isinstance(value, Resize) else value for name, value in values.items()}
 

@@ -17,7 +17,13 @@ from crowdkit.core.resizing import Resize, resize_to
 from crowdkit.core.tiling import Span, cut_side, stitch
 from crowdkit.errors import InputError
 from crowdkit.io.images import ImageSource, read_image, several_images, size_of
-from crowdkit.objects.scale import checked_boxes, in_whole_cells, typical_side, working_zoom
+from crowdkit.objects.scale import (
+    checked_boxes,
+    in_whole_cells,
+    refuse_tiny_examples,
+    typical_side,
+    working_zoom,
+)
 from crowdkit.ops.peaks import points_from_density
 from crowdkit.structures import Count
 
@@ -129,6 +135,8 @@ class ExemplarCounter(Predictor):
     def _mark(self, pixels: np.ndarray, given: Any) -> tuple[Exemplar, _Tiles]:
         size = size_of(pixels)
         boxes = checked_boxes(given, *size)
+        if not self.trusts_prompts:
+            refuse_tiny_examples(boxes)
         short_side = min(size) * working_zoom(size, typical_side(boxes), self.resize, self.exemplar_side)
         tiles = self._tiles(pixels, short_side)
         height, width = tiles.image.shape[2:]

@@ -9,6 +9,7 @@ from crowdkit.core.resizing import Resize
 from crowdkit.errors import InputError
 
 SMALLEST_BOX = 2  # pixels along each side
+SMALLEST_EXAMPLE = 4  # pixels along the longer side of a user's box; a benchmark's may be smaller
 MOST_BOXES = 100
 
 
@@ -34,6 +35,16 @@ def checked_boxes(boxes: ArrayLike, width: int, height: int) -> np.ndarray:
             "and a box is x1,y1,x2,y2 in its pixels, from the top left."
         )
     return inside.reshape(-1, 4)
+
+
+def refuse_tiny_examples(boxes: np.ndarray) -> None:
+    """Such a box shows too little to match, and would have the image enlarged to a hundred times its area."""
+    for x1, y1, x2, y2 in boxes:
+        if max(x2 - x1, y2 - y1) < SMALLEST_EXAMPLE:
+            raise InputError(
+                f"The box {x1:g},{y1:g},{x2:g},{y2:g} is under {SMALLEST_EXAMPLE} px, too small to show an "
+                "object. Draw it around a whole object, in a photo that shows the objects larger."
+            )
 
 
 def typical_side(boxes: np.ndarray) -> float:

@@ -12,7 +12,7 @@ import torch
 import crowdkit
 
 HOST = """
-import random, numpy as np, torch, crowdkit
+import random, resource, numpy as np, torch, crowdkit
 from PIL import Image
 from crowdkit.core.hardware import without_tensor_float
 
@@ -45,6 +45,15 @@ blocks = [np.ones(2**23, np.uint8) for _ in range(30)]
 full = resident()
 del blocks
 assert full - resident() > 2**27, "freed memory was not returned"
+
+counter, photo = crowdkit.load(device="cpu", precision="float32"), np.zeros((768, 1024, 3), np.uint8)
+before = resident()
+counter([photo] * 3)
+faults = resource.getrusage(resource.RUSAGE_SELF).ru_minflt
+counter(photo)
+assert resource.getrusage(resource.RUSAGE_SELF).ru_minflt - faults < 10_000, "memory was not reused"
+del counter
+assert resident() - before < 2**25, "the predictor's memory was not returned"
 """
 
 

@@ -1,6 +1,7 @@
 """The predictor, around a network whose answers are known: it finds the pixels of the example's colour."""
 
 import logging
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -9,6 +10,9 @@ from PIL import ExifTags, Image
 from torch import nn
 from torch.nn import functional as F
 
+from crowdkit.core.loading import restore
+from crowdkit.core.network import build_network
+from crowdkit.core.registry import find_class
 from crowdkit.core.resizing import Resize
 from crowdkit.errors import InputError
 from crowdkit.objects.counter import ExemplarCounter
@@ -93,6 +97,7 @@ def test_boxes_refer_to_the_photo_as_displayed(tmp_path):
     [
         ([(5, 5, 5, 30)], "under 2 px .* 330x200"),
         ([(5, 5, 30, 6.5)], "under 2 px .* 330x200"),
+        ([BOX, (5, 5, 8, 8)], "5,5,8,8 is under 4 px"),
         ([BOX, (400, 10, 420, 30)], "400,10,420,30 lies outside .* 330x200"),
         ([(320, 10, 400, 30)], "outside"),
         ([], "four numbers"),
@@ -109,7 +114,19 @@ def test_bad_boxes(boxes, message):
 
 def test_a_hopeless_enlargement_is_refused():
     with pytest.raises(InputError, match="the limit is 200"):
-        counter()(np.zeros((1000, 1000, 3), np.uint8), [(0, 0, 2, 2)])
+        counter()(np.zeros((1500, 1500, 3), np.uint8), [(0, 0, 4, 4)])
+
+
+def test_a_tiny_box_is_refused_from_a_user_and_scored_from_a_benchmark():
+    network = build_network("laonet", backbone="resnet18", width=8)
+    task, pixels, tiny = find_class("task", network.task_name)(network), photo()[:32, :48], [(20, 20, 23, 23)]
+    task.use_settings({"exemplar_side": [6, 8]})
+    loaded = restore(task.weights(), device="cpu", precision="float32")
+    for use in (loaded, loaded.mark):
+        with pytest.raises(InputError, match="under 4 px"):
+            use(pixels, tiny)
+    (found,) = task.predict(SimpleNamespace(number=0, pixels=pixels, boxes=tiny)).values()
+    assert found.examples.tolist() == [[20, 20, 23, 23]]
 
 
 def test_a_crop_is_no_exemplar_for_other_photos():
