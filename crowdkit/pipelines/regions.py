@@ -19,7 +19,7 @@ EXAMPLE = '{"size": [1024, 768], "stage": [[0, 0], [400, 0], [400, 300], [0, 300
 ADD_THE_SIZE = (
     'Add the size of the picture that the zones were drawn on to their file: "size": [WIDTH, HEIGHT].'
 )
-EDGE_TOLERANCE = 0.05  # of a side; corners on the picture's edge are rarely exact
+EDGE_TOLERANCE = 0.1  # of a side; usual resolutions differ by more, as 720 and 640 do
 SHAPE_TOLERANCE = 0.02  # between the aspect ratios of one view at two resolutions
 SMALLEST_LOOP = 0.01  # of a zone's area; a double click leaves a smaller one, which does no harm
 MOST_CORNERS = 5000
@@ -48,10 +48,7 @@ class Zones:
     def fitted_to(self, size: tuple[int, int]) -> "Zones":
         """The same zones in the pixels of a picture of this size. InputError says why they do not fit it."""
         if self.drawn_on is None:
-            for name, outlines in self.polygons.items():
-                shares = np.vstack(outlines) / size
-                if shares.min() < -EDGE_TOLERANCE or shares.max() > 1 + EDGE_TOLERANCE:
-                    raise InputError(f"the zone {name!r} reaches outside it. {ADD_THE_SIZE}")
+            self._check_within(size)
             return Zones(self.polygons, size)
         zoom = np.divide(size, self.drawn_on)
         if not math.isclose(*zoom, rel_tol=SHAPE_TOLERANCE):
@@ -62,6 +59,18 @@ class Zones:
         return Zones(
             {name: [outline * zoom for outline in each] for name, each in self.polygons.items()}, size
         )
+
+    def _check_within(self, size: tuple[int, int]) -> None:
+        """A larger resolution shows only past the right and the bottom edge."""
+        corners = {name: np.vstack(outlines) for name, outlines in self.polygons.items()}
+        # Zones that begin before the left or the top edge were drawn with a margin, which any edge may have.
+        margin = -min((each.min(initial=0) for each in corners.values()), default=0)
+        limit = np.multiply(size, 1 + EDGE_TOLERANCE) + margin
+        for name, each in corners.items():
+            if (each.min(axis=0) >= size).any() or (each.max(axis=0) <= 0).any():
+                raise InputError(f"the zone {name!r} lies outside it. {ADD_THE_SIZE}")
+            if (each > limit).any():
+                raise InputError(f"the zone {name!r} reaches far outside it. {ADD_THE_SIZE}")
 
 
 def contains(outline: np.ndarray, points: np.ndarray) -> np.ndarray:

@@ -39,8 +39,29 @@ def test_labelme_shapes_with_one_label_are_one_zone(tmp_path):
     assert zones.fitted_to((80, 60)).count(doubled, (80, 60)) == {"Café": 3}
     with pytest.raises(InputError, match="another shape, 40 x 30"):
         zones.fitted_to((30, 40))
-    with pytest.raises(InputError, match="'Café' reaches outside"):
+    with pytest.raises(InputError, match="'Café' reaches far outside"):
         Zones(zones.polygons).fitted_to((15, 15))
+
+
+def rectangle(x1, y1, x2, y2):
+    return read_zones({"gate": [[x1, y1], [x2, y1], [x2, y2], [x1, y2]]})
+
+
+@pytest.mark.parametrize(
+    ("corners", "expected"),
+    [((300, 0, 690, 520), 2), ((-200, -200, 320, 480), 1), ((-100, -100, 740, 580), 3)],
+)
+def test_zones_without_a_size_may_be_drawn_past_the_edge(corners, expected):
+    points = np.array([[0, 0], [400, 200], [640, 480]])
+    assert rectangle(*corners).fitted_to((640, 480)).count(points, (640, 480)) == {"gate": expected}
+
+
+@pytest.mark.parametrize(
+    "corners", [(0, 0, 720, 480), (0, 0, 600, 600), (-20, -20, 1300, 740), (650, 0, 690, 90), (-90, 0, 0, 90)]
+)
+def test_zones_without_a_size_that_are_for_another_picture_are_refused(corners):
+    with pytest.raises(InputError, match="outside it"):
+        rectangle(*corners).fitted_to((640, 480))
 
 
 @given(st.integers(0, 10**6), st.integers(4, 12))
