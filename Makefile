@@ -32,8 +32,8 @@ quick: install
 # With the oldest version of each dependency that pyproject.toml allows.
 test-minimum:
 	$(PYTHON) -m venv .venv-minimum
-	$(PYTHON) tests/minimum_versions.py > .venv-minimum/constraints.txt
-	.venv-minimum/bin/pip install --quiet --constraint .venv-minimum/constraints.txt --editable '.[dev]'
+	.venv-minimum/bin/pip install --quiet uv
+	.venv-minimum/bin/uv pip install --quiet --python .venv-minimum --resolution lowest-direct --editable '.[dev]'
 	$(subst $(BIN),.venv-minimum/bin,$(PYTEST)) $(TESTS)
 
 bench: install
