@@ -12,3 +12,4 @@ reader:
   box_centres: false # true: objects have a box instead of a point
   keep_empty: false # true: listed images without shapes are empty, not unlabelled
   checked: false # true: predictions that were not corrected have been looked at, and are right
+  split_column: true # false: ignore a CSV's split column

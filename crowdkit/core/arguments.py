@@ -1,6 +1,7 @@
 """Constructors' arguments: which ones they take, and which they were given."""
 
 import inspect
+import re
 from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any, Self, TypeVar
@@ -14,6 +15,7 @@ class RemembersArguments:
     """`arguments` are those of the outermost constructor, by name and with its defaults filled in."""
 
     arguments: dict[str, Any]
+    given_keywords: set[str]
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Self:
         self = super().__new__(cls)
@@ -26,7 +28,8 @@ class RemembersArguments:
                 arguments.update(call.arguments[name])
             elif parameter.kind != parameter.VAR_POSITIONAL and name in call.arguments:
                 arguments[name] = call.arguments[name]
-        vars(self)["arguments"] = arguments  # a torch module takes no attribute before its `__init__`
+        # A torch module takes no attribute before its `__init__`.
+        vars(self).update(arguments=arguments, given_keywords=set(kwargs))
         return self
 
 
@@ -52,10 +55,10 @@ def from_settings(function: Callable[..., Made], settings: dict[str, Any] | None
     check_arguments(function, settings or {})
     try:
         return function(**settings or {})
-    except TypeError as error:  # `**kwargs` can pass a wrong setting on
-        if "unexpected keyword argument" not in str(error):
+    except TypeError as error:  # a setting is missing, or `**kwargs` has passed a wrong one on
+        if not re.search(r"unexpected keyword argument|missing \d+ required", str(error)):
             raise
-        raise InputError(f"{function.__name__} cannot take one of its settings: {error}") from error
+        raise InputError(f"{function.__name__} cannot be made from its settings: {error}") from error
 
 
 def those_taken_by(function: Callable[..., Any], offered: dict[str, Any]) -> dict[str, Any]:

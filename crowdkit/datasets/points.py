@@ -1,6 +1,7 @@
 """The user's own images, with a point on every object and optionally boxes around a few."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -27,6 +28,7 @@ def read_points(
     box_centres: bool = False,
     keep_empty: bool = False,
     checked: bool = False,
+    split_column: bool = True,
 ) -> Splits:
     """Read labels in any of the formats of docs/own-data.md, which also gives the rules.
 
@@ -38,6 +40,7 @@ def read_points(
         box_centres: Whether objects are marked with a box instead of a point.
         keep_empty: Whether a listed image without shapes is empty, where its format does not tell.
         checked: Whether predictions that nobody corrected were looked at, and are right.
+        split_column: Whether a table's column `split` decides the splits.
     """
     root = Path(root).absolute()
     listed = read_labels(root, format)
@@ -66,7 +69,10 @@ def read_points(
 
     splits: dict[str, list[Record]] = {"train": [], "val": [], "test": []}
     for record in sorted(placed, key=lambda record: record.path):
-        splits[_split_of(placed[record], record.path, root, finder.folder)].append(record)
+        labels = placed[record]
+        if not split_column and labels.source.suffix.lower() in (".csv", ".tsv"):
+            labels = replace(labels, subset="")
+        splits[_split_of(labels, record.path, root, finder.folder)].append(record)
     return Splits(train=splits["train"], val=splits["val"], test=splits["test"], is_users_own=True)
 
 

@@ -20,7 +20,12 @@ log = logging.getLogger(__name__)
 
 
 def hold_out(
-    splits: Splits, fraction: float, *, look_alikes: bool = False, trained_on: Collection[Path] = ()
+    splits: Splits,
+    fraction: float,
+    *,
+    look_alikes: bool = False,
+    trained_on: Collection[Path] = (),
+    validated_on: Collection[Path] = (),
 ) -> Splits:
     """Move a share of the training images to validation, unless the dataset has its own.
 
@@ -31,6 +36,8 @@ def hold_out(
         look_alikes: Keep images that look alike on one side.
         trained_on: Images that the starting weights know. They and their look-alikes are held out only if
             nothing else can be.
+        validated_on: Images that those weights were validated on. They stay in validation, and new images
+            make up the share.
     """
     check_fraction(val_fraction=fraction)
     if splits.val or not fraction:
@@ -45,11 +52,22 @@ def hold_out(
 
     known = set(trained_on)
     by_count = sorted(counts, key=counts.__getitem__)
-    candidates = [path for path in by_count if known.isdisjoint(group_of[path])] or by_count
-    if len(candidates) < len(counts):
-        wanted = min(wanted, max(1, len(candidates) // 2))  # the new images are what there is to learn
-    held = _whole_groups([group_of[path] for path in candidates], wanted, len(counts))
-    held = held or _last_frames(splits.train, [p for p in candidates if p not in known] or candidates, wanted)
+    unknown = [path for path in by_count if known.isdisjoint(group_of[path])]
+    held = set(unknown).intersection(validated_on)
+    if len(held) == len(counts):
+        held = set()
+    if held:
+        new = [path for path in unknown if held.isdisjoint(group_of[path])]
+        if (more := min(wanted - len(held), len(new) // 2)) > 0:
+            held |= _whole_groups([group_of[path] for path in new], more, len(counts) - len(held))
+    else:
+        candidates = unknown or by_count
+        if len(candidates) < len(counts):
+            wanted = min(wanted, max(1, len(candidates) // 2))  # the new images are what there is to learn
+        held = _whole_groups([group_of[path] for path in candidates], wanted, len(counts))
+        held = held or _last_frames(
+            splits.train, [p for p in candidates if p not in known] or candidates, wanted
+        )
     return replace(
         splits,
         train=[record for record in splits.train if record.path not in held],

@@ -87,7 +87,8 @@ def build_task(config: Config, data: Data, start: Weights | None = None, *, resu
 def scoring_task(config: Config, weights: Weights) -> Task:
     """The run's own task, around weights as `crowdkit.load` opens them."""
     predictor = restore(weights, device="cpu", precision="float32")
-    task = _task_around(predictor.network, config, pretrained=False)
+    untrainable = those_taken_by(task_class(config), {"pretrained": False, "optimizer": None})
+    task = _task_around(predictor.network, config, **untrainable)
     task.use_settings(predictor.settings())
     return task
 

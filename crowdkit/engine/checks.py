@@ -5,10 +5,13 @@ import inspect
 from typing import Any
 
 from lightning import Trainer
+from lightning.pytorch.callbacks import StochasticWeightAveraging
 
-from crowdkit.engine.resolving import Config, network_class, task_class
+from crowdkit.core.weights import Weights
+from crowdkit.engine.resolving import Config, find_target, network_class, task_class
 from crowdkit.errors import InputError, check_choice
 from crowdkit.fit.options import options_of_kind
+from crowdkit.runs.settings import leaves
 
 # Lightning's spellings, by every spelling that `trainer.precision` takes.
 PRECISIONS = {
@@ -24,6 +27,16 @@ PRECISIONS = {
 }
 OWN_TRAINER_SETTINGS = ("validations", "checkpoint_minutes")  # Lightning has no such arguments
 _COUNTS = ("max_steps", "max_epochs", "validations", "log_every_n_steps", "accumulate_grad_batches")
+_GIVEN_BY = {
+    "data.seed": "seed=",
+    "model.backbone": "backbone=",
+    "model.pretrained": "backbone.pretrained=",
+    "model.network.backbone": "backbone=",
+    "model.network.pretrained": "backbone.pretrained=",
+    "model.network.identities": "the dataset, whose identities are counted",
+    "optim.optimizer.lr": "optim.lr=",
+    "optim.optimizer.weight_decay": "optim.weight_decay=",
+}
 _SET_ELSEWHERE = {
     "logger": "logger=",
     "callbacks": "callbacks=",
@@ -46,9 +59,18 @@ def check_training(config: Config) -> None:
     for key in config["backbone"]:
         check_choice("A setting of backbone", key, ("name", "pretrained"))
     _check_loss(config["loss"], config["model"]["network"], config["data"])
+    for key, other in _GIVEN_BY.items():
+        if key in dict(leaves(config)):
+            raise InputError(f"Nothing reads {key}. Use {other}.")
     _check_constructible("logger", config["logger"])
     for name, callback in config["callbacks"].items():
         _check_constructible(f"callbacks.{name}", callback)
+        is_swa = callback and find_target(callback["_target_"]) is StochasticWeightAveraging
+        if is_swa and not (config["select_on"] == "last" and config["trainer"].get("max_epochs")):
+            raise InputError(
+                "StochasticWeightAveraging gives its weights only at the end, and counts in epochs. "
+                "Add select_on=last and trainer.max_epochs, or use callbacks=weight_averaging."
+            )
     _check_trainer(config["trainer"])
 
 
@@ -56,6 +78,16 @@ def check_kind(config: Config, group: str, kind: str, who_needs: str) -> None:
     if (found := config[group].get("kind")) != kind:
         fitting = ", ".join(f"{group}={name}" for name in options_of_kind(group, kind))
         raise InputError(f"{who_needs} {group} of the kind '{kind}', not '{found}'. Choose from: {fitting}.")
+
+
+def check_fold(weights: Weights, data: Config) -> None:
+    """The training images of one fold are the test images of the others."""
+    trained_on = weights.training["splits"].get("fold")
+    if weights.training["data"] == data["name"] and data.get("fold") != trained_on:
+        raise InputError(
+            f"These weights were trained on the test images of fold {data.get('fold')}. "
+            f"Use data.fold={trained_on}."
+        )
 
 
 def _check_loss(loss: Config, network: Config, data: Config) -> None:

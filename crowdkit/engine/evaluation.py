@@ -9,7 +9,7 @@ from crowdkit.core.loading import restore
 from crowdkit.core.registry import find_class, registered_classes
 from crowdkit.core.weights import Weights
 from crowdkit.engine.build import build_data
-from crowdkit.engine.checks import check_kind
+from crowdkit.engine.checks import check_fold, check_kind
 from crowdkit.engine.launch import on_first_rank
 from crowdkit.engine.resolving import Config
 from crowdkit.engine.scoring import conclude, metadata, score_split
@@ -44,7 +44,9 @@ def evaluate_weights(config: Config, typed: list[str]) -> dict[str, Any]:
         log.info("This dataset has no labelled test split here; scoring the validation images instead.")
         split = "val"
     if not data.splits.named()[split]:
-        raise InputError("There are no validation images to score: none were found, or none were held out.")
+        raise InputError(
+            "There is nothing to score: no image was held out, or the weights were trained on all."
+        )
     data.check_images(split)
 
     on_first_rank(lambda: folder.claim(config))
@@ -93,11 +95,10 @@ def _data_settings(data: Config, typed: set[str], weights: Weights) -> Config:
         return data
     # On the weights' own dataset, any other split would score them on images that they were trained on.
     trained_with = weights.training["splits"]
-    if data.get("fold", "all") not in ("all", trained_with.get("fold")):
-        raise InputError(
-            f"These weights were trained on the test images of fold {data['fold']}. "
-            f"Use data.fold={trained_with.get('fold')}."
-        )
+    if data.get("fold") != "all":
+        check_fold(weights, data)
+    if "images" in weights.training:  # that record keeps them out, however the data is split
+        trained_with = {key: value for key, value in trained_with.items() if key not in typed}
     for key, value in trained_with.items():
         if data[key] != value:
             log.info("Using data.%s=%s, as the weights were trained with.", key, value)

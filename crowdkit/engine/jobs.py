@@ -72,13 +72,25 @@ def _placed(config: Config, sweep: Sweep | None, typed_root: str | None) -> Conf
     if sweep:
         folder = sweep.place(config, typed_root)
         log.info("\n=== %s", folder.path)
-        return _in_sweep(config, sweep, folder) | {
-            "resume": str(folder.path) if folder.config.exists() else None
-        }
+        config = _in_sweep(config, sweep, folder)
+        return _resuming(config, folder) if folder.config.exists() else config
     for folder in [] if config["resume"] else slurm.folders_before_requeue(config["out"]):
         if is_same_job(folder, config):
             return config | {"resume": str(folder.path)}
     return config
+
+
+def _resuming(config: Config, folder: RunFolder) -> Config:
+    """A job of an earlier release keeps what its migration says of the network and the reader."""
+    stored = folder.read_config()
+    reader = dict(config["data"]["reader"])
+    if "split_column" in reader:
+        reader["split_column"] = stored["data"]["reader"]["split_column"]
+    return config | {
+        "resume": str(folder.path),
+        "model": stored["model"],
+        "data": config["data"] | {"reader": reader},
+    }
 
 
 def _in_sweep(config: Config, sweep: Sweep, folder: RunFolder) -> Config:
@@ -92,7 +104,7 @@ def _in_sweep(config: Config, sweep: Sweep, folder: RunFolder) -> Config:
 def _finished_job(folder: RunFolder, config: Config) -> dict[str, Any]:
     log.info("\n=== %s", folder.path)
     if folder.data.exists():
-        data = run_data(config | {"resume": str(folder.path)}, folder)
+        data = run_data(_resuming(config, folder), folder)
         check_unchanged(folder, data, "Add redo=true to train the sweep's jobs again.")
     log.info("This job is already finished.")
     return folder.read_metrics()

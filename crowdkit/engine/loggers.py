@@ -26,12 +26,12 @@ WANDB_AXIS = "trainer/global_step"  # Lightning's; wandb's own step cannot go ba
 class CurvesLogger(Logger):
     """`curves.csv`, with a row of step, name and value for each figure. Unlike Lightning's, it can resume."""
 
-    name = "curves"
+    name = ""
     version = ""
 
     def __init__(self, folder: RunFolder) -> None:
         super().__init__()
-        self.path = folder.curves
+        self.path, self.step = folder.curves, 0
 
     @property
     def save_dir(self) -> str:
@@ -39,6 +39,7 @@ class CurvesLogger(Logger):
 
     def rewind(self, step: int) -> None:
         """Forget what a run logged between its last checkpoint and its death."""
+        self.step = max(0, step)
         rows = self.path.read_text().splitlines(keepends=True)[1:] if self.path.exists() else []
         kept = [row for row in rows if row.endswith("\n") and int(row.partition(",")[0]) <= step]
         with replacing(self.path) as file:
@@ -46,8 +47,9 @@ class CurvesLogger(Logger):
 
     @rank_zero_only
     def log_metrics(self, metrics: Mapping[str, float], step: int | None = None) -> None:
+        self.step = self.step if step is None else step
         with self.path.open("a", newline="") as file:
-            rows = [(step, name, f"{value:.6g}") for name, value in metrics.items()]
+            rows = [(self.step, name, f"{value:.6g}") for name, value in metrics.items()]
             csv.writer(file, lineterminator="\n").writerows(rows)
 
     def log_hyperparams(self, params: Any, *args: Any, **kwargs: Any) -> None:

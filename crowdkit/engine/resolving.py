@@ -3,15 +3,21 @@
 import ast
 import hashlib
 import pkgutil
+import re
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
+from crowdkit.core.arguments import those_taken_by
+from crowdkit.core.backbone_factory import LEGACY
 from crowdkit.core.registry import find_class, name_of, registered_classes
+from crowdkit.core.weights import BUNDLED, FILE_NAME, Weights
+from crowdkit.datasets.copies import digest
 from crowdkit.engine.config import plain, typed_keys
 from crowdkit.errors import InputError, check_choice
 from crowdkit.fit.options import CONF
@@ -44,12 +50,28 @@ def training_config(cfg: DictConfig, overrides: Sequence[str]) -> Config:
         trainer["max_steps"] = None
     config["strategy"] |= {key: trainer.pop(key) for key in ("accelerator", "devices") if key in trainer}
     if "_target_" in config["callbacks"]:  # an option that is one callback, and gives it no name
-        config["callbacks"] = {"callback": config["callbacks"]}
+        config["callbacks"] = _with_name(config["callbacks"])
     if config["select_on"] == "test":
         config["data"]["val_fraction"] = 0.0
     _move_root(config["data"], config["data"].get("root"))
-    code = own_code(config)
-    return config | ({"code": code} if code else {}) | {"config_version": CONFIG_VERSION}
+    _keep_legacy_backbone(config)
+    if code := own_code(config):
+        config["code"] = code
+    if (
+        config["init"]
+        and config["init"] not in BUNDLED
+        and (start := _weights_file(config["init"])).is_file()
+    ):
+        config["init_digest"] = digest(start)[:8]  # another file under the same name makes another run
+    return config | {"config_version": CONFIG_VERSION}
+
+
+def _keep_legacy_backbone(config: Config) -> None:
+    """Fine-tuning goes on with the backbone that the weights had. The config says so, for resuming."""
+    if config["init"]:
+        with suppress(InputError):  # a finished job needs no weights, and a run reports them itself
+            if Weights.open(str(config["init"])).network.get("backbone_options") == LEGACY:
+                config["model"]["network"].setdefault("backbone_options", dict(LEGACY))
 
 
 def resolved(cfg: DictConfig, command: str) -> Config:
@@ -59,7 +81,9 @@ def resolved(cfg: DictConfig, command: str) -> Config:
     unresolved = dict(leaves(OmegaConf.to_container(cfg)))
     interpolations = " ".join(str(value) for value in unresolved.values() if "${" in str(value))
     for key in cfg:
-        if key not in known and str(key) not in interpolations:
+        if key not in known and not re.search(
+            rf"\$\{{(oc\.select:)?\s*{re.escape(str(key))}\b", interpolations
+        ):
             raise InputError(f"Nothing reads the setting {key!s}. Choose from: {', '.join(map(str, known))}.")
     for key in ("data.root", "data.fold"):
         if key in unresolved and key.partition(".")[2] not in interpolations:
@@ -135,23 +159,35 @@ def own_code(config: Config) -> dict[str, str]:
     if backbone := registered_classes("backbone").get(config["backbone"]["name"]):
         classes.append(backbone)
     packages = {cls.__module__.partition(".")[0] for cls in classes} - set(LIBRARIES)
-    return {package: _digest(sys.modules[package]) for package in sorted(packages)}
+    return {package: _code_digest(sys.modules[package]) for package in sorted(packages)}
 
 
-def _digest(package: Any) -> str:
+def _code_digest(package: Any) -> str:
     """Comments and layout do not count."""
     files = [
         file for folder in getattr(package, "__path__", []) for file in sorted(Path(folder).rglob("*.py"))
     ]
     if not files and getattr(package, "__file__", "").endswith(".py"):
         files = [Path(package.__file__)]
-    digest = hashlib.sha256()
+    code = hashlib.sha256()
     for file in files:
         try:
-            digest.update(ast.unparse(ast.parse(file.read_bytes())).encode())
+            code.update(ast.unparse(ast.parse(file.read_bytes())).encode())
         except SyntaxError:  # a file that is being written, and that this run does not import
             continue
-    return digest.hexdigest()[:8]
+    return code.hexdigest()[:8]
+
+
+def _with_name(callbacks: Config) -> Config:
+    """The options that were chosen beside it are those entries that it has no parameter for."""
+    own = those_taken_by(find_target(callbacks["_target_"]), callbacks)
+    others = {key: node for key, node in callbacks.items() if key not in own and isinstance(node, dict)}
+    return {"callback": {key: value for key, value in callbacks.items() if key not in others}} | others
+
+
+def _weights_file(init: Any) -> Path:
+    path = Path(str(init))
+    return path / FILE_NAME if path.is_dir() else path
 
 
 def _move_root(data: Config, root: Any, earlier: Any = None) -> None:

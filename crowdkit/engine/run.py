@@ -13,6 +13,7 @@ from crowdkit.core.weights import Weights
 from crowdkit.engine import slurm
 from crowdkit.engine.build import build_callbacks, build_data, build_task, scoring_task
 from crowdkit.engine.checkpoints import Checkpoints
+from crowdkit.engine.checks import check_fold
 from crowdkit.engine.data_record import check_unchanged, split_as_before, write_data_record
 from crowdkit.engine.launch import is_first_rank, on_first_rank
 from crowdkit.engine.loggers import CurvesLogger, build_logger, logging_to
@@ -71,6 +72,7 @@ def run_data(config: Config, folder: RunFolder, start: Weights | None = None) ->
     if config["resume"]:
         split_as_before(folder, data)
     elif start:
+        check_fold(start, config["data"])
         data.seen_images = start.training.get("images", {})
     if config["select_on"] == "test":
         if not data.splits.has_test_labels:
@@ -105,7 +107,7 @@ class Run:
         callbacks = [*self._users_callbacks(), self.progress, self.selection, checkpoints]
         loggers: list[Logger] = [CurvesLogger(folder)]
         if self.logger:
-            loggers.append(self.logger)
+            loggers.insert(0, self.logger)  # the first is a task's `self.logger`
         self.trainer: Trainer = fitting_trainer(config, self.data, folder.path, callbacks, loggers)
 
     @exiting_on_signals()
@@ -146,10 +148,17 @@ class Run:
         if self.start and self.data.splits.named()[split]:
             scored = scoring_task(self.config, self.start)
             predict_split(self.config, self.folder, scored, self.data, split)
-            self.selection.start_from(self.start, scored, self.task.weights().training)
+            self.selection.start_from(self._start_as_validated(self.start), scored)
         with messages_above_the_bar():
             checkpoint = self.folder.checkpoint if self.is_resuming else None
             self.trainer.fit(self.task, datamodule=self.data, ckpt_path=checkpoint)
+
+    def _start_as_validated(self, start: Weights) -> Weights:
+        """If the run keeps them, they have learnt nothing from its data, but were chosen on part of it."""
+        images = self.task.provenance.get("images", {})
+        validated = {image: split for image, split in images.items() if split == "val"}
+        images = validated | start.training.get("images", {})
+        return replace(start, training=start.training | ({"images": images} if images else {}))
 
     def _score(self) -> dict[str, Any]:
         """Scores come from the weights file, so they are those of the model that users get."""

@@ -38,6 +38,7 @@ def predict_split(
 ) -> dict[str, Any]:
     """All that the task and the callbacks log for a split, by names such as `val/mae`."""
     trainer = scoring_trainer(config, folder.path, [ScoringProgress(), ExitOnSigterm(), *callbacks])
+    task.evaluation, task.results = None, {}
     run = trainer.test if split == "test" else trainer.validate
     (logged,) = run(task, datamodule=data, verbose=False) or [{}]
     named = {name if name.startswith(f"{split}/") else f"{split}/{name}": v for name, v in logged.items()}
@@ -50,8 +51,10 @@ def score_split(
     """Predict a split and write its files into a folder of its name."""
     log.info("Scoring %d %s images", len(data.splits.named()[split]), split)
     scores = predict_split(config, folder, task, data, split, callbacks)
-    if task.evaluation is None or task.evaluation.split != split:  # the Trainer's limit was no batches at all
-        return {}
+    if (
+        task.evaluation is None
+    ):  # a subclass scores in its own way, or the Trainer's limit was no batch at all
+        return scores
     images, details = len(task.evaluation.records), folder.path / split
     data.facts["subset"] |= images < len(data.splits.named()[split])
     if task.trainer.is_global_zero:

@@ -30,20 +30,19 @@ class Selection(Callback):
 
     def __init__(self, folder: RunFolder, select_on: str) -> None:
         self.folder, self.select_on = folder, select_on
+        self.split = "test" if select_on == "test" else "val"
         self.best: float | None = None
-        self.saved_step: int | None = None
         self.start_scores: dict[str, float] = {}
         self.validated_tensors: dict[str, Tensor] = {}
 
-    def start_from(self, weights: Weights, scored: Task, provenance: dict[str, Any]) -> None:
+    def start_from(self, weights: Weights, scored: Task) -> None:
         """Keep the starting weights, which `scored` has just validated, until training has beaten them."""
-        assert scored.evaluation
-        split, monitor = scored.evaluation.split, scored.scores[0]
+        split, monitor = self.split, scored.scores[0]
         self.start_scores = {f"{split}/{name}": value for name, value in scored.results.items()}
         if self.select_on != "last" and monitor.name in scored.results:
             self.best = monitor.badness(scored.results[monitor.name])
             if scored.trainer.is_global_zero:
-                self._save(replace(weights, training=provenance), step=0)
+                self._save(weights, step=0)
         log.info("Step 0, %s: %s (the starting weights)", split, _headlines(scored))
 
     def on_train_start(self, trainer: Trainer, task: LightningModule) -> None:
@@ -69,16 +68,17 @@ class Selection(Callback):
         monitor = task.scores[0]
         if trainer.sanity_checking or (trainer.fast_dev_run and monitor.name not in task.results):
             return
-        split, step = task.evaluation.split, trainer.global_step
+        split, step = self.split, trainer.global_step
         value = task.results.get(monitor.name, trainer.callback_metrics.get(f"{split}/{monitor.name}"))
         if value is None:
             raise InputError(
-                f"Validation gave no {monitor.name} to choose the weights by. It needs more images."
+                f"Validation gave no {monitor.name} to choose the weights by. It needs more images, "
+                "or, in a task of your own, validation hooks that call those of `super()`."
             )
         if not trainer.is_global_zero:
             return
         draw = cache(partial(task.pictures, task.evaluation))
-        for logger in trainer.loggers:
+        for logger in trainer.loggers if task.evaluation else []:
             log_pictures(logger, split, draw, step)
 
         badness = monitor.badness(float(value))
@@ -91,8 +91,7 @@ class Selection(Callback):
         log.info("Step %d, %s: %s%s", step, split, _headlines(task), " (kept)" if is_kept else "")
 
     def on_train_end(self, trainer: Trainer, task: Any) -> None:
-        last_is_missing = self.select_on == "last" and self.saved_step != trainer.global_step
-        if trainer.is_global_zero and (self.best is None or last_is_missing):
+        if trainer.is_global_zero and (self.best is None or self.select_on == "last"):
             self._save(task.weights(), trainer.global_step)
 
     def state_dict(self) -> dict[str, Any]:
@@ -104,7 +103,6 @@ class Selection(Callback):
     def _save(self, weights: Weights, step: int) -> None:
         training = weights.training | {"selected_on": self.select_on, "step": step}
         replace(weights, training=training).save(self.folder.weights)
-        self.saved_step = step
 
 
 def _headlines(task: Task) -> str:

@@ -36,7 +36,7 @@ _IGNORED_WARNINGS = (
     ".*Using `DistributedSampler` with the dataloaders",
     ".*LeafSpec",
 )
-_SCORING_LIMITS = ("fast_dev_run", "limit_test_batches")
+_SCORING_LIMITS = ("fast_dev_run", "overfit_batches", "limit_val_batches", "limit_test_batches")
 
 
 def fitting_trainer(
@@ -47,7 +47,9 @@ def fitting_trainer(
     settings.pop("enable_progress_bar", None)  # the bar is crowdkit's
     settings["max_steps"] = own["max_steps"] or -1
     if not {"val_check_interval", "check_val_every_n_epoch"} & own.keys():
-        settings |= {"val_check_interval": _validation_interval(own, data), "check_val_every_n_epoch": None}
+        settings["val_check_interval"] = _validation_interval(own, data)
+    if type(settings.get("val_check_interval")) is int:  # batches are then counted across epochs
+        settings.setdefault("check_val_every_n_epoch", None)
     if not data.splits.named()[data.validation_split]:
         settings["limit_val_batches"] = 0
 

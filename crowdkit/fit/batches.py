@@ -62,7 +62,7 @@ class EvaluationBatches(Dataset[Batch], ABC, Generic[Batch]):
     """This rank's share of a split, in batches that say which of its records they hold."""
 
     def __init__(self, data: "Data", split: str, batch_size: int) -> None:
-        self.splits, self.split = data.splits, split
+        self.splits, self.split = data.scored_splits, split
         self.prediction_settings = data.prediction_settings()
         # A rank without a batch would skip the gathering and leave the others waiting. Predictions are
         # gathered by number, so the spare one changes no score.

@@ -12,8 +12,9 @@ from typing import Any, ClassVar
 from lightning import LightningDataModule
 from torch.utils.data import DataLoader
 
-from crowdkit.core.arguments import from_settings
+from crowdkit.core.arguments import RemembersArguments, from_settings
 from crowdkit.core.network import Network
+from crowdkit.core.predictor import Predictor
 from crowdkit.datasets.copies import digest
 from crowdkit.datasets.splits import is_subset
 from crowdkit.errors import InputError, check_fraction
@@ -26,7 +27,7 @@ from crowdkit.ops.ranks import rank_count
 from crowdkit.structures import Splits
 
 
-class Data(LightningDataModule, ABC):
+class Data(RemembersArguments, LightningDataModule, ABC):
     """The dataset is read when it is first needed.
 
     Args:
@@ -72,6 +73,7 @@ class Data(LightningDataModule, ABC):
         self.seen_images: dict[str, str] = {}
         self.group_look_alikes = True
         self.validation_split = "val"
+        self.splits_to_score: Splits | None = None  # if they differ from those to train on
 
     @abstractmethod
     def divide(self, splits: Splits) -> Splits:
@@ -102,6 +104,27 @@ class Data(LightningDataModule, ABC):
         """The splits on which to score weights that were trained on `seen_images`."""
         return self.splits
 
+    def note_seen(self, images: dict[str, str]) -> bool:
+        """Divide the data anew for weights with this record of images, and say whether that is called for.
+
+        It is not for a benchmark, or if the record is of this very module's splits.
+        """
+        if not images or not self.as_read.is_users_own:
+            self.seen_images = self.seen_images or images
+            return False
+        if images == self.seen_images:
+            return True
+        if images == self.provenance().get("images"):
+            return False
+        self.seen_images = images
+        vars(self).pop("splits", None)
+        return True
+
+    def inherit_settings(self, predictor: Predictor) -> None:
+        """Prepare images as trained weights expect, except where this module was told otherwise."""
+        for name in self.prediction_settings().keys() - self.given_keywords:
+            setattr(self, name, getattr(predictor, name))
+
     @cached_property
     def as_read(self) -> Splits:
         if isinstance(self.dataset, Splits):
@@ -127,6 +150,10 @@ class Data(LightningDataModule, ABC):
         return {"subset": is_subset(self.as_read), "own": self.as_read.is_users_own}
 
     @property
+    def scored_splits(self) -> Splits:
+        return self.splits_to_score or self.splits
+
+    @property
     def look_alikes(self) -> bool:
         """A benchmark keeps its published splits."""
         return self.group_look_alikes and self.as_read.is_users_own
@@ -134,9 +161,11 @@ class Data(LightningDataModule, ABC):
     @property
     def trained_on(self) -> set[Path]:
         """The images that the starting weights have already learnt from."""
-        if not self.seen_images:
-            return set()
-        return {path for path, content in self.digests.items() if self.seen_images.get(content) == "train"}
+        return self.seen_as("train")
+
+    def seen_as(self, split: str) -> set[Path]:
+        digests = self.digests if self.seen_images else {}
+        return {path for path, content in digests.items() if self.seen_images.get(content) == split}
 
     def split_settings(self) -> dict[str, Any]:
         """Those that decide which images are held out."""
@@ -185,11 +214,15 @@ class Data(LightningDataModule, ABC):
     def setup(self, stage: str) -> None:
         # Here, and not in the task's own hook, which runs after a callback may have copied the task.
         task = self.trainer.lightning_module if self.trainer else None
-        if isinstance(task, Task):
-            if task.predictor.kind != self.kind:
-                raise InputError(f"{type(task).__name__} cannot use {type(self).__name__}.")
-            if stage == "fit":
-                task.adapt_to(self)
+        self.splits_to_score = None
+        if not isinstance(task, Task):
+            return
+        if task.predictor.kind != self.kind:
+            raise InputError(f"{type(task).__name__} cannot use {type(self).__name__}.")
+        if stage == "fit":
+            task.adapt_to(self)
+        elif self.note_seen(task.provenance.get("images", {})):
+            self.splits_to_score = self.with_unseen_as_test()
 
     def train_dataloader(self) -> DataLoader:
         if not self.splits.train:
@@ -201,12 +234,12 @@ class Data(LightningDataModule, ABC):
 
     def test_dataloader(self) -> DataLoader | list[DataLoader]:
         """The validation images stand in for a missing test split, and their scores keep the name `val`."""
-        return self._evaluation_loader("test" if self.splits.test else "val")
+        return self._evaluation_loader("test" if self.scored_splits.test else "val")
 
     def predict_dataloader(self) -> DataLoader | list[DataLoader]:
         return self.test_dataloader()
 
     def _evaluation_loader(self, split: str) -> DataLoader | list[DataLoader]:
-        if not self.splits.named()[split]:
+        if not self.scored_splits.named()[split]:
             return []  # which Lightning takes for no loader at all
         return make_loader(self.evaluation_batches(split), self.trainer, self.workers)

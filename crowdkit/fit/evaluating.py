@@ -122,6 +122,7 @@ class EvaluationHooks(LightningModule, ABC):
                 "To use images of your own, give that module Splits."
             )
         self._batches, self._own_predictions = batches, {}
+        self.evaluation, self.results = None, {}
         if not self._has_settings:
             self.use_settings(batches.prediction_settings)
 
@@ -133,6 +134,8 @@ class EvaluationHooks(LightningModule, ABC):
         gathered: dict[int, Any] = {}
         for share in gather_objects(self._own_predictions):
             gathered |= share
+        if not gathered:  # a subclass has steps of its own
+            return
         numbers, batches = sorted(gathered), self._batches
         records = [batches.records[number] for number in numbers]
         predictions = [gathered[number] for number in numbers]

@@ -44,7 +44,13 @@ class PointData(Data, ABC):
                 "Leaving %d images out of the test split: the weights were trained on them.", len(learnt)
             )
             splits = replace(splits, test=[record for record in splits.test if record.path not in trained_on])
-        splits = hold_out(splits, self.val_fraction, look_alikes=self.look_alikes, trained_on=trained_on)
+        splits = hold_out(
+            splits,
+            self.val_fraction,
+            look_alikes=self.look_alikes,
+            trained_on=trained_on,
+            validated_on=self.seen_as("val"),
+        )
         return without_shared_images(splits, look_alikes=self.look_alikes)
 
     def with_unseen_as_test(self) -> Splits:

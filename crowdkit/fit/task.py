@@ -92,7 +92,7 @@ class Task(RemembersArguments, TrainingHooks, EvaluationHooks, ABC):
         stored = Weights.open(weights)
         task = cls(network=stored.network, **arguments)
         stored.copy_into(task.network)
-        task.use_settings(stored.prediction)
+        task.use_settings({key: value for key, value in stored.prediction.items() if key not in arguments})
         task.provenance = stored.training
         return task
 
@@ -111,7 +111,9 @@ class Task(RemembersArguments, TrainingHooks, EvaluationHooks, ABC):
 
     def adapt_to(self, data: "Data") -> None:
         """Before training: prepare images as `data` does, and note what is trained on."""
-        data.seen_images = data.seen_images or self.provenance.get("images", {})
+        data.note_seen(self.provenance.get("images", {}))
+        if self._has_settings:
+            data.inherit_settings(self.predictor)
         data.adapt_to(self.network)
         self.use_settings(data.prediction_settings())
         earlier = [self.provenance["data"], *self.provenance.get("earlier_data", [])]
@@ -138,7 +140,12 @@ class Task(RemembersArguments, TrainingHooks, EvaluationHooks, ABC):
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         stored = self._stored_arguments()
-        checkpoint["hyper_parameters"] = checkpoint.get("hyper_parameters", {}) | stored
+        saved = checkpoint.get(
+            "hyper_parameters", {}
+        )  # a subclass's `save_hyperparameters` takes objects too
+        checkpoint["hyper_parameters"] = {
+            key: value for key, value in saved.items() if is_plain(value)
+        } | stored
         checkpoint["crowdkit"] = {
             "prediction": self.predictor.settings(),
             "provenance": self.provenance | {"step": self.global_step},

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from crowdkit.errors import InputError, check_non_negative
 from crowdkit.io.images import ImageSource, read_image, size_of
-from crowdkit.objects.scale import checked_boxes
+from crowdkit.objects.scale import checked_boxes, refuse_tiny_examples
 from crowdkit.pipelines.inputs import Inputs, find_inputs
 from crowdkit.pipelines.regions import ZonesSource, read_zones
 from crowdkit.pipelines.sinks import folder_sinks
@@ -23,8 +23,6 @@ if TYPE_CHECKING:
     from crowdkit.core.predictor import Predictor
 
 FilePath = str | os.PathLike[str]
-
-SMALLEST_EXAMPLE = 4  # pixels along a box's longer side; a smaller one shows too little to match
 
 
 def count(
@@ -118,12 +116,7 @@ def _marked_picture(
         path, pixels = source.path, source.pixels_of(0)
     else:
         path, pixels = None, read_image(exemplar)
-    for x1, y1, x2, y2 in checked_boxes(boxes, *size_of(pixels)):
-        if max(x2 - x1, y2 - y1) < SMALLEST_EXAMPLE:
-            raise InputError(
-                f"The box {x1:g},{y1:g},{x2:g},{y2:g} is under {SMALLEST_EXAMPLE} px, too small to show an "
-                "object. Draw it around a whole object, in a photo that shows the objects larger."
-            )
+    refuse_tiny_examples(checked_boxes(boxes, *size_of(pixels)))
     return path, pixels
 
 

@@ -1,7 +1,8 @@
 """Person crops with identities: P x K batches for training, plain batches for evaluation."""
 
+import logging
 import os
-from functools import cached_property
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,6 +21,8 @@ from crowdkit.io.images import read_image, read_stretched
 from crowdkit.reid.augmentation import PersonAugmentation
 from crowdkit.reid.embedder import BATCH_SIZE
 from crowdkit.structures import Record, Splits
+
+log = logging.getLogger(__name__)
 
 
 class PeopleBatch(NamedTuple):
@@ -80,9 +83,23 @@ class ReidData(Data):
             look_alikes=self.look_alikes,
             trained_on=self.trained_on,
         )
+        splits = replace(splits, test=self._without_known_people(splits.test))
         return without_shared_images(splits, look_alikes=self.look_alikes)
 
-    @cached_property
+    def with_unseen_as_test(self) -> Splits:
+        return replace(self.splits, val=self._without_known_people(self.splits.val))
+
+    def _without_known_people(self, records: list[Record]) -> list[Record]:
+        """Nothing is left if nobody is left to search for."""
+        trained_on = self.trained_on
+        known = {record.identity for record in records if record.path in trained_on}
+        if not known:
+            return records
+        log.info("Leaving %d people out of the scores: the weights were trained on them.", len(known))
+        others = [record for record in records if record.identity not in known]
+        return others if any(record.is_query for record in others) else []
+
+    @property
     def people(self) -> list[list[Record]]:
         """The training images of each identity."""
         return list(by_identity(self.splits.train).values())
@@ -119,8 +136,9 @@ class PeopleBatches(TrainingBatches[PeopleBatch]):
         super().__init__(data)
         self.size, self.each = (data.height, data.width), data.images_per_identity
         self.augmentation, self.photometry = data.augmentation, data.photometry
-        self.records = [record for person in data.people for record in person]
-        self.counts = np.array([len(person) for person in data.people])
+        people = data.people
+        self.records = [record for person in people for record in person]
+        self.counts = np.array([len(person) for person in people])
         self.starts = self.counts.cumsum() - self.counts
         self.labels = np.arange(len(self.counts)).repeat(self.counts)
         self._check(data.world_size)

@@ -24,6 +24,7 @@ _USUALLY_IMPLIED = (
     "model.network.name",
     "model.cell_offset",
     "code",
+    "init_digest",
 )
 
 
@@ -106,7 +107,9 @@ def _telling_settings(runs: Sequence[Run]) -> list[str]:
     keys = dict.fromkeys(key for run in runs for key in run.settings if key not in ("seed", "test"))
     differing = [key for key in keys if _variety(runs, [key]) > 1]
     for key in [key for key in differing if is_under(key, _USUALLY_IMPLIED)]:
-        names = [other for other in differing if other != key and other.endswith(("._target_", ".name"))]
+        names = [
+            other for other in differing if other != key and other.endswith(("._target_", ".name", "init"))
+        ]
         if _variety(runs, names) == _variety(runs, [*names, key]):
             differing.remove(key)
     # Where the loss or the model differs, a setting that only some of them have may add nothing to the name.

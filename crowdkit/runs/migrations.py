@@ -37,7 +37,7 @@ _KEYS_READ = (
     "data loss backbone optim model strategy logger"
 )
 # Format 1 had no say in these, so they do not make one of its jobs another job.
-NEW_IN_FORMAT_2 = ("code", "data.reader.split_column")
+NEW_IN_FORMAT_2 = ("code", "init_digest", "data.reader.split_column", "model.network.backbone_options.legacy")
 _COUNT_SCORES = [Score("mae", "MAE", "min", True), Score("rmse", "RMSE", "min", True)]
 _SCORES_BY_KIND = {
     "crowd": [*_COUNT_SCORES, Score("nap", "nAP", "max", True), Score("f1_8px", "F1 at 8 px", "max", True)],
@@ -60,7 +60,7 @@ def migrate_config(stored: dict[str, Any]) -> dict[str, Any]:
     if config["data"]["name"] == "identities":
         config["data"].setdefault("reader", {})["split_column"] = False
     if config["data"]["name"] == "points":
-        config["data"].setdefault("reader", {})["checked"] = False
+        config["data"].setdefault("reader", {}).update(checked=False, split_column=False)
     if config["data"]["name"] == "ucf50":
         config["data"]["folds"] = 5
     return config | {"callbacks": {}, "compile": False, "redo": False, "config_version": CONFIG_VERSION}

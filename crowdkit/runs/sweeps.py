@@ -70,8 +70,20 @@ def is_same_job(folder: RunFolder, config: dict[str, Any], typed_root: str | Non
             {key: value for key, value in settings.items() if not is_under(key, NEW_IN_FORMAT_2)}
             for settings in (stored, wanted)
         )
-    if typed_root and "data.root" in stored:
-        parts = Path(typed_root).parts
-        if Path(stored["data.root"]).parts[-len(parts) :] == parts:
-            stored["data.root"] = wanted["data.root"]
+    root = stored.get("data.root")
+    if root and typed_root and _has_moved(Path(root), Path(typed_root), as_stored["out"]):
+        stored["data.root"] = wanted["data.root"]
+    if "init_digest" not in wanted:  # the starting weights have been deleted since
+        stored.pop("init_digest", None)
     return stored == wanted
+
+
+def _has_moved(stored_root: Path, typed_root: Path, stored_out: str) -> bool:
+    """Whether the job had the same relative root in a project that has since been moved or copied."""
+    depth = len(typed_root.parts)
+    if typed_root.is_absolute() or stored_root.parts[len(stored_root.parts) - depth :] != typed_root.parts:
+        return False
+    project = Path(*stored_root.parts[: len(stored_root.parts) - depth])
+    return not stored_root.exists() or (
+        not Path(stored_out).is_absolute() and (project / stored_out).exists()
+    )

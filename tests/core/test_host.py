@@ -29,11 +29,14 @@ def predict():
         assert torch.backends.cudnn.conv.fp32_precision == "ieee"
     assert state() == before
 
+torch.backends.fp32_precision = "ieee"
+inherits = torch.backends.cudnn.conv.fp32_precision == "ieee"  # not in torch 2.12
+torch.backends.fp32_precision = "none"
 predict()
 assert torch.backends.cudnn.allow_tf32
 for precision in ("tf32", "ieee"):
     torch.backends.fp32_precision = precision
-    assert torch.backends.cudnn.conv.fp32_precision == precision
+    assert torch.backends.cudnn.conv.fp32_precision == (precision if inherits else "tf32")
     predict()
 torch.backends.cudnn.conv.fp32_precision = "tf32"
 predict()

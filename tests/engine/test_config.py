@@ -72,6 +72,10 @@ def test_any_timm_name_is_a_backbone():
         (["model.threshold=auto"], "needs a number"),
         (["trainer.logger=false"], "Use logger="),
         (["+ema.decay=0.999"], "Nothing reads the setting ema"),
+        (["+root=elsewhere"], "Nothing reads the setting root"),
+        (["+data.seed=5"], "Use seed="),
+        (["+optim.optimizer.lr=5"], "Use optim.lr="),
+        (["+callbacks.swa._target_=lightning.pytorch.callbacks.StochasticWeightAveraging"], "select_on=last"),
         (["+callbacks=mine"], "Choose from: early_stopping"),
         (["+callbacks.mine.decay=0.9"], "need a _target_"),
         (["+logger.project=x"], "need a _target_"),
@@ -133,6 +137,13 @@ def test_configs_name_classes_by_their_public_names():
 
 def test_a_key_that_an_interpolation_reads_is_accepted():
     assert checked("+rate=0.5", "optim.lr=${rate}")["optim"]["lr"] == 0.5
+
+
+def test_a_callback_without_a_name_can_be_chosen_beside_others():
+    callbacks = checked("callbacks=early_stopping", "+callbacks._target_=lightning.pytorch.callbacks.Timer")[
+        "callbacks"
+    ]
+    assert (callbacks["callback"].keys(), callbacks["early_stopping"]["patience"]) == ({"_target_"}, 3)
 
 
 def test_epochs_replace_the_default_length():

@@ -1,10 +1,16 @@
 import csv
 
+import numpy as np
 import pytest
+from lightning import Trainer
+from PIL import Image
 
 from crowdkit.core.weights import Weights
+from crowdkit.crowd import CrowdData, DensityTask
+from crowdkit.datasets.synthetic.toy_people import draw_person
+from crowdkit.errors import InputError
 from crowdkit.io.point_files import write_points
-from tests.miniatures import TINY, run_evaluation, run_training, write_scene
+from tests.miniatures import TINY, TINY_PEOPLE, run_evaluation, run_training, write_scene, write_ucf
 
 pytestmark = pytest.mark.slow
 
@@ -36,7 +42,9 @@ def test_a_second_fine_tuning_remembers_the_images_of_the_first(tmp_path):
         return ["data=points", f"data.root={tmp_path}/own.csv"]
 
     run_training(*TINY, *labelled("a"), f"out={tmp_path}/.first")
-    run_training(*TINY, *labelled("b"), f"init={tmp_path}/.first", f"out={tmp_path}/.second")
+    run_training(
+        *TINY, *labelled("b"), f"init={tmp_path}/.first", "select_on=last", f"out={tmp_path}/.second"
+    )
     assert len(Weights.open(tmp_path / ".second").training["images"]) == 8
     run_evaluation(f"weights={tmp_path}/.second", *labelled("a", "b", "c"), f"out={tmp_path}/.scores")
     with (tmp_path / ".scores/test/counts.csv").open(encoding="utf-8-sig") as file:
@@ -59,3 +67,56 @@ def test_a_score_on_another_dataset_names_the_training_data(tmp_path, tiny):
     assert run_evaluation(f"weights={tmp_path}/a", *toy, f"out={tmp_path}/e")["trained_on"] == "sha"
     tuned = run_training(*TINY, *toy, f"init={tmp_path}/a", f"out={tmp_path}/b")
     assert tuned["trained_on"] == "toy_crowd after sha"
+
+
+def own_photos(folder, count):
+    points = {f"{n}.jpg": write_scene(folder / f"{n}.jpg", n) for n in range(count)}
+    write_points(folder / "own.csv", {name: (heads, None) for name, heads in points.items()})
+    return ["data=points", f"data.root={folder}/own.csv"]
+
+
+def test_validation_images_stay_and_python_scores_the_images_that_evaluate_does(tmp_path):
+    own = [*own_photos(tmp_path, 8), "data.val_fraction=0.5"]
+    run_training("model=uot", *TINY, *own, f"out={tmp_path}/.a")
+    ruinous = ["optim.lr=0.5", "optim.warmup=0"]
+    again = run_training("model=uot", *TINY, *own, *ruinous, f"init={tmp_path}/.a", f"out={tmp_path}/.b")
+    assert (again["val/images"], again["step"]) == (4, 0)
+    assert (
+        Weights.open(tmp_path / ".b").training["images"] == Weights.open(tmp_path / ".a").training["images"]
+    )
+
+    evaluated = run_evaluation(f"weights={tmp_path}/.a", *own_photos(tmp_path, 11), f"out={tmp_path}/.e")
+    trainer = Trainer(accelerator="cpu", logger=False)
+    task, data = DensityTask.from_weights(tmp_path / ".a"), CrowdData("points", root=tmp_path / "own.csv")
+    assert trainer.test(task, data)[0]["test/mae"] == pytest.approx(evaluated["test/mae"], rel=1e-4)
+    assert {record.path.stem for record in task.evaluation.records} == {"8", "9", "10"}
+
+
+def test_kept_starting_weights_claim_no_training_on_the_new_images(tmp_path, tiny):
+    run_training("model=uot", *tiny, f"out={tmp_path}/a")
+    own, ruinous = own_photos(tmp_path / "own", 5), ["optim.lr=0.5", "optim.warmup=0"]
+    metrics = run_training("model=uot", *TINY, *own, *ruinous, f"init={tmp_path}/a", f"out={tmp_path}/b")
+    assert (metrics["trained_on"], list(Weights.open(tmp_path / "b").training["images"].values())) == (
+        "sha",
+        ["val"],
+    )
+
+
+def test_people_who_were_trained_on_are_not_scored(tmp_path):
+    for person, number in np.ndindex(6, 4):
+        (tmp_path / f"crops/{person}").mkdir(parents=True, exist_ok=True)
+        pixels = draw_person(person, number % 3, np.random.default_rng([person, number]))
+        Image.fromarray(pixels).save(tmp_path / f"crops/{person}/{number}.png")
+    own = ["data=identities", f"data.root={tmp_path}/crops"]
+    everyone = ["data.val_fraction=0", "data.test_fraction=0", "select_on=last"]
+    run_training("model=reid_baseline", *TINY_PEOPLE[3:], *own, *everyone, f"out={tmp_path}/r")
+    with pytest.raises(InputError, match="trained on all"):
+        run_evaluation(f"weights={tmp_path}/r", *own, "data.test_fraction=0.5", f"out={tmp_path}/e")
+
+
+def test_one_folds_weights_cannot_start_another_fold(tmp_path):
+    write_ucf(tmp_path / "ucf", range(1, 8))
+    folds = ["data=ucf50", *TINY, f"data.root={tmp_path}/ucf"]
+    run_training(*folds, "data.fold=0", f"out={tmp_path}/a")
+    with pytest.raises(InputError, match="trained on the test images of fold 1"):
+        run_training(*folds, "data.fold=1", f"init={tmp_path}/a", f"out={tmp_path}/b")

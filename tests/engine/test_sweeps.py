@@ -1,5 +1,6 @@
 import csv
 import json
+import shutil
 import sys
 from pathlib import Path
 
@@ -8,7 +9,7 @@ import pytest
 from crowdkit.cli import main
 from crowdkit.engine.command import run_command
 from crowdkit.train import train
-from tests.miniatures import run_evaluation, write_shanghaitech_labels
+from tests.miniatures import TINY, run_evaluation, run_training, write_shanghaitech_labels
 
 pytestmark = pytest.mark.slow
 
@@ -29,6 +30,10 @@ class Loss(PoissonLoss):
 @crowdkit.register("worst")
 class Task(DensityTask):
     scores = (*DensityTask.scores, Score("worst", "worst error", "min", headline=True))
+
+    def __init__(self, network, loss=None, optimizer=None, cell_offset=None):
+        super().__init__(network, loss=loss, optimizer=optimizer, cell_offset=cell_offset)
+        self.save_hyperparameters()
 
     def score(self, evaluation):
         pairs = zip(evaluation.predictions, evaluation.records)
@@ -88,6 +93,18 @@ def test_a_task_of_ones_own_has_its_row_and_its_scores(sweep, tiny):
         worst = max(abs(float(row["error"])) for row in csv.DictReader(file))
     assert float(rows["Task"]["test/worst"]) == pytest.approx(worst)
     assert run_evaluation(f"weights='{own}'", tiny[-2], "out=again")["test/worst"] == pytest.approx(worst)
+    assert run_training(f"resume='{own}'", "trainer.max_steps=5")["test/worst"] > 0
+
+
+def test_jobs_differ_by_their_root_and_by_their_starting_weights(sweep):
+    shutil.copytree("ShanghaiTech", "old/ShanghaiTech")
+    first, _ = sweep("data.root=old/ShanghaiTech,ShanghaiTech", "trainer.max_steps=1")
+    starting = ["init=start.safetensors", "trainer.max_steps=1"]
+    shutil.copy(first / "weights.safetensors", "start.safetensors")
+    assert len(sweep(*starting)) == 3
+    run_training("model=uot", *TINY, "data.root=ShanghaiTech", "seed=1", "out=other")
+    shutil.copy("other/weights.safetensors", "start.safetensors")
+    assert len(sweep(*starting)) == 4
 
 
 @pytest.mark.filterwarnings("ignore")

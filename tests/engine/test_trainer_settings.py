@@ -55,7 +55,9 @@ def test_float16_trains_with_a_scaler_and_validates_in_float32(tmp_path, tiny, s
     assert Spy.trainers[0].precision_plugin.scaler.is_enabled()
 
 
-@pytest.mark.parametrize("setting", ["trainer.fast_dev_run=true", "trainer.overfit_batches=1"])
+@pytest.mark.parametrize(
+    "setting", ["trainer.fast_dev_run=true", "trainer.overfit_batches=1", "trainer.val_check_interval=20"]
+)
 def test_lightnings_debugging_runs_finish(tmp_path, setting):
     assert "step" in run_training("model=reid_baseline", *TINY_PEOPLE, setting, f"out={tmp_path}/r")
 

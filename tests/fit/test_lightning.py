@@ -264,6 +264,9 @@ def test_fine_tuning_starts_from_stored_weights():
     task = P2PNetTask.from_weights("crowd")
     photo = crowds().splits.train[0].path
     assert task.predictor(photo).count == crowdkit.load(precision="float32")(photo).count
+    assert P2PNetTask.from_weights("crowd", threshold=0.7).predictor.threshold == 0.7
+    task.adapt_to(crowds(search_scales=False))
+    assert (task.predictor.resize.min_short_side, task.predictor.search_scales) == (768, False)
 
 
 @pytest.mark.parametrize(

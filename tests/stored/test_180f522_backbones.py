@@ -68,8 +68,7 @@ def test_a_stopped_run_ends_as_it_would_have(expected):
 
 
 def test_fine_tuning_keeps_the_backbone(expected, tmp_path):
-    legacy = "+model.network.backbone_options.legacy=true"
-    run_training(*expected["run"], legacy, "trainer.max_steps=2", "test=false", f"out={tmp_path}/run")
+    run_training(*expected["run"], "trainer.max_steps=2", "test=false", f"out={tmp_path}/run")
     assert Weights.open(tmp_path / "run").network["backbone_options"] == {"legacy": True}
 
 
