@@ -96,6 +96,7 @@ def users_files(tmp_path, monkeypatch):
     as_labelme(Path("FOLDER"), scene)
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("users_files", "random_hub")
 @pytest.mark.parametrize("page", [page for page in PAGES if any(examples(page))], ids=lambda page: page.name)
 def test_the_examples_run(page, monkeypatch):

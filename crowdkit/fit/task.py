@@ -212,5 +212,6 @@ class Task(RemembersArguments, TrainingHooks, EvaluationHooks, ABC):
         stored = {name: value for name, value in self.arguments.items() if is_plain(value)}
         if self._stores_network and self.network.has_description:
             stored.pop("backbone", None)
-            stored |= {"network": self.network.description, "pretrained": self._pretrained}
+            stored["network"] = self.network.description
+            stored |= those_taken_by(type(self), {"pretrained": self._pretrained})
         return stored

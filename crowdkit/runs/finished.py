@@ -17,14 +17,14 @@ from crowdkit.runs.migrations import migrate_metrics
 from crowdkit.runs.scores import Score
 from crowdkit.runs.settings import deciding, is_under
 
+_DIGESTS = ("code", "init_digest")
 # Settings that come with the model's name, unless they were changed. Only then do they need a column.
 _USUALLY_IMPLIED = (
     "model._target_",
     "model.network._target_",
     "model.network.name",
     "model.cell_offset",
-    "code",
-    "init_digest",
+    *_DIGESTS,
 )
 
 
@@ -105,7 +105,12 @@ def group_runs(runs: Sequence[Run]) -> list[Group]:
 def _telling_settings(runs: Sequence[Run]) -> list[str]:
     """Those in which the runs differ, less those that follow from others. They tell all methods apart."""
     keys = dict.fromkeys(key for run in runs for key in run.settings if key not in ("seed", "test"))
-    differing = [key for key in keys if _variety(runs, [key]) > 1]
+    differing = []
+    for key in keys:
+        # A run of an earlier release has no digests, which does not make it another method.
+        compared = [run for run in runs if key in run.settings] if is_under(key, _DIGESTS) else runs
+        if _variety(compared, [key]) > 1:
+            differing.append(key)
     for key in [key for key in differing if is_under(key, _USUALLY_IMPLIED)]:
         names = [
             other for other in differing if other != key and other.endswith(("._target_", ".name", "init"))

@@ -64,6 +64,7 @@ def generalized_loss():
     return randomised(nn.ModuleDict(layers))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("norm", "cuts"), [(True, (0, 13, 23, 33, 43)), (False, (0, 9, 16, 23, 30))])
 def test_p2pnet(norm, cuts):
     features = list(vgg.make_layers(vgg.cfgs["D"], batch_norm=norm))
@@ -90,6 +91,7 @@ def test_p2pnet(norm, cuts):
     assert Weights.open("new/ours.safetensors").training["selected_on"] == "test"
 
 
+@pytest.mark.slow
 def test_generalized_loss_from_several_gpus(generalized_loss, capsys):
     features = F.interpolate(generalized_loss.features(normalised(IMAGE)), scale_factor=2)
     state = generalized_loss.state_dict(prefix="module.")

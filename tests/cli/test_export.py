@@ -96,6 +96,7 @@ def run_resizing(graph, **inputs):
     return run(model.SerializeToString(), **inputs)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("size", [(1, 1), (7, 130), (64, 96), (187, 75)])
 def test_points_at_any_size(exported, size):
     counter, model = exported("points")
@@ -121,6 +122,7 @@ def test_the_graph_of_a_counter_with_a_threshold(tmp_path):
     np.testing.assert_allclose(scores, expected.scores, atol=1e-5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("size", [(1, 1), (7, 130), (300, 411)])
 def test_density_at_any_size(exported, size):
     counter, model = exported("density")
@@ -129,6 +131,7 @@ def test_density_at_any_size(exported, size):
     assert found["density"].sum() == pytest.approx(found["count"], rel=1e-5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("batch", "size"), [(1, (128, 32)), (5, (77, 41))])
 def test_embeddings_of_any_batch(exported, batch, size):
     embedder, model = exported("people")
@@ -189,9 +192,11 @@ def test_a_file_that_disagrees_is_not_left(exported, tmp_path, monkeypatch, caps
 
 
 def test_exemplar_counters_are_refused(tmp_path, capsys):
-    Weights({}, {"name": "laonet"}, {"exemplar_side": None}, {}).save(tmp_path / "weights.safetensors")
+    Weights({}, {"name": "laonet", "backbone": "vgg16"}, {"exemplar_side": None}, {}).save(
+        tmp_path / "weights.safetensors"
+    )
     assert main(["export", str(tmp_path), "--out", str(tmp_path / "model.onnx")]) == 2
-    assert "exemplar counter" in capsys.readouterr().err
+    assert "laonet cannot be exported" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(("name", "message"), [("a.safetensors", "ends in .onnx"), ("a.onnx", "itself")])

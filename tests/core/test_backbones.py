@@ -122,6 +122,7 @@ def test_re_identification_trains_on_maps_of_stride_16(name, backbone):
     assert 0 < len(trained_names(network.backbone)) < len(list(network.backbone.parameters()))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("backbone", FAMILIES)
 def test_folding_tuning_and_bfloat16_keep_the_maps(backbone):
     network = with_trained_norms(build_network("p2pnet", backbone=backbone, width=8))

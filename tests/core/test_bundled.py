@@ -46,6 +46,7 @@ def test_the_crowd_counter_keeps_its_counts_of_real_crowds(part, number, count):
     assert crowdkit.load(precision="float32")(photo).count == pytest.approx(count, abs=1)
 
 
+@pytest.mark.slow
 def test_the_object_counter_keeps_its_count_of_24_discs(tmp_path):
     """In a process of its own, because the other tests stay offline and this one needs the real backbone."""
     pixels = np.full((240, 320, 3), 230, np.uint8)

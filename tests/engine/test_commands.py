@@ -1,4 +1,4 @@
-"""Through real processes, as users run them."""
+"""With real processes: commands as users run them, and ranks as those start them."""
 
 import json
 import os
@@ -19,6 +19,8 @@ from tests.miniatures import (
     run_training,
     start_command,
 )
+
+pytestmark = pytest.mark.slow
 
 TOY_CROWD = [*TINY, "data=toy_crowd", "data.reader.train=6", "data.reader.test=1"]
 
@@ -76,15 +78,12 @@ def test_a_sweep_outlives_a_failed_job_and_then_does_only_what_is_left(tmp_path,
 
 
 @pytest.mark.parametrize("model", ["p2pnet", "uot", "objects"])
-def test_two_processes_score_as_one_does(tmp_path, tiny, model):
+def test_two_processes_score_as_one_does(tmp_path, tiny, model, capfd):
     data = [tiny[-2], "data.val_fraction=0.1"]  # fewer images than ranks
     if model == "objects":
         tiny, data = [*TINY_OBJECTS, "data.batch_size=2"], TOY_OBJECTS
-    arguments = [f"model={model}", *tiny, *data, "strategy=ddp_cpu", "out=run"]
-    status, output = finish(start_command("crowdkit.train", *arguments, cwd=tmp_path))
-    assert status == 0, output
-    assert "2 x cpu" in output
-    shared = json.loads((tmp_path / "run/metrics.json").read_text())
+    shared = run_training(f"model={model}", *tiny, *data, "strategy=ddp_cpu", f"out={tmp_path}/run")
+    assert "2 x cpu" in capfd.readouterr().out
     alone = run_evaluation(f"weights={tmp_path}/run/weights.safetensors", *data, f"out={tmp_path}/alone")
     scores = {key: value for key, value in alone.items() if isinstance(value, int | float)}
     assert "test/mae" in scores
@@ -115,10 +114,7 @@ def test_two_processes_train_as_one_does(tmp_path, model):
         "trainer.precision=float32",
         "test=false",
     ]
-    status, output = finish(
-        start_command("crowdkit.train", *settings, "strategy=ddp_cpu", "out=two", cwd=tmp_path)
-    )
-    assert status == 0, output
+    run_training(*settings, "strategy=ddp_cpu", f"out={tmp_path}/two")
     run_training(*settings, "strategy=cpu", f"out={tmp_path}/one")
     one, two = (torch.load(tmp_path / name / "last.ckpt")["state_dict"] for name in ("one", "two"))
     torch.testing.assert_close(two, one, atol=1e-5, rtol=1e-4)

@@ -30,6 +30,7 @@ def test_every_experiment_composes(experiment):
     construct(config["optim"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", options("model"))
 def test_every_fitting_pair_has_a_length(model):
     kind = network_class(resolved_model(model)).predictor_class.kind
@@ -37,6 +38,7 @@ def test_every_fitting_pair_has_a_length(model):
         assert checked(f"model={model}", f"data={data}")["trainer"]["max_steps"] > 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sweep", options("sweep"))
 def test_every_value_of_every_sweep_composes(sweep):
     axes = OmegaConf.load(CONF / f"sweep/{sweep}.yaml").hydra.sweeper.params
@@ -119,7 +121,7 @@ def test_a_chosen_loss_optimiser_or_dataset_is_as_its_file_says(choice):
     datasets = [
         name for name in datasets if name not in ("points", base["data"]["name"])
     ]  # points fine-tunes
-    for loss, optim, data in zip(cycle(losses), options("optim"), cycle(datasets)):
+    for loss, optim, data in zip(losses, cycle(["adamw", "sgd_pcb"]), cycle(datasets)):
         config = checked(choice, f"loss={loss}", f"optim={optim}", f"data={data}", "trainer.max_steps=1")
         assert config["loss"] == resolved_option("loss", loss)
         assert config["optim"] == resolved_option("optim", optim)

@@ -11,6 +11,8 @@ from crowdkit.errors import InputError
 from crowdkit.fit.task import Task
 from tests.miniatures import TINY_PEOPLE, run_training, write_scene, write_shanghaitech_labels
 
+pytestmark = pytest.mark.slow
+
 LONGER = [
     "trainer.max_steps=9",
     "trainer.validations=3",

@@ -25,6 +25,8 @@ from tests.miniatures import (
     write_ucf,
 )
 
+pytestmark = pytest.mark.slow
+
 
 def read_rows(path):
     with path.open(encoding="utf-8-sig") as file:

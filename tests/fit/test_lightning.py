@@ -143,6 +143,7 @@ def test_the_defaults_are_those_of_the_command(task_class, data_class, settings)
         assert first[key] == second[key] or list(first[key]) == second[key], key
 
 
+@pytest.mark.slow
 def test_every_epoch_and_every_accumulated_batch_is_new():
     plain, accumulated = Batches(), Batches()
     quiet_trainer(max_steps=8, limit_val_batches=0, callbacks=[plain]).fit(points_task(), crowds())

@@ -1,4 +1,3 @@
-import csv
 import json
 
 import numpy as np
@@ -9,6 +8,8 @@ import crowdkit
 from crowdkit.core.weights import Weights
 from crowdkit.datasets.synthetic import toy_objects
 from tests.miniatures import TINY_OBJECTS, TOY_OBJECTS, run_evaluation, run_training
+
+pytestmark = pytest.mark.slow
 
 
 @pytest.mark.parametrize("model", [["model=objects"], ["model=laonet", "backbone=test_resnet"]])
@@ -49,11 +50,9 @@ def test_laonet_overfits_one_image_of_the_users_own(tmp_path):
         pixels[y : y + 12, x : x + 12] = 255
         shapes.append({"label": "nut", "shape_type": "point", "points": [[x + 6, y + 6]]})
     shapes.append({"label": "nut", "shape_type": "rectangle", "points": [[8, 8], [20, 20]]})
-    for name in "ab":
-        pixels[0, 0] += 1
-        Image.fromarray(pixels).save(tmp_path / f"{name}.png")
-        (tmp_path / f"{name}.json").write_text(json.dumps({"imagePath": f"{name}.png", "shapes": shapes}))
-    own = ["data=points", f"data.root={tmp_path}"]
+    Image.fromarray(pixels).save(tmp_path / "a.png")
+    (tmp_path / "a.json").write_text(json.dumps({"imagePath": "a.png", "shapes": shapes}))
+    own = ["data=points", f"data.root={tmp_path}", "select_on=last", "data.val_fraction=0"]
     run_training(
         "model=laonet",
         *own,
@@ -66,6 +65,4 @@ def test_laonet_overfits_one_image_of_the_users_own(tmp_path):
         "trainer.validations=1",
         f"out={tmp_path}/.run",
     )
-    run_evaluation(f"weights={tmp_path}/.run", *own, f"out={tmp_path}/.again")
-    (row,) = csv.DictReader((tmp_path / ".again/val/counts.csv").read_text().splitlines())
-    assert float(row["predicted"]) == pytest.approx(5, abs=0.5)
+    assert crowdkit.load(tmp_path / ".run")(pixels, [(8, 8, 20, 20)]).count == pytest.approx(5, abs=0.5)

@@ -7,6 +7,8 @@ from crowdkit.engine.build import build_data, build_task
 from crowdkit.errors import InputError
 from tests.miniatures import TINY_PEOPLE, config_of, run_evaluation, run_training
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("model", ["reid_baseline", "pcb", "pcb_rpp", "mgn", "reid_hybrid"])
 def test_every_model_trains_saves_and_evaluates(tmp_path, model):

@@ -58,6 +58,7 @@ def test_a_stopped_run_ends_as_it_would_have(expected, model):
     assert metrics[score] == pytest.approx(whole["metrics"][score], rel=0.05)
 
 
+@pytest.mark.slow
 def test_a_sweep_does_only_what_was_left(expected, capsys):
     jobs = sorted(Path("sweep").glob("seed=*"))
     finished = [(job / "metrics.json").read_bytes() for job in jobs[:2]]
