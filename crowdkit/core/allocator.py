@@ -6,7 +6,7 @@ import weakref
 
 TRIM_THRESHOLD, MMAP_MAX = -1, -4  # from malloc.h
 BLOCK_BYTES = 2**25 - 2**16  # glibc raises its threshold for mmap only for blocks under 32 MB
-RESERVE_BLOCKS = 12
+RESERVE_BLOCKS = 24
 
 
 def keep_freed_memory() -> None:
@@ -22,7 +22,7 @@ def keep_freed_memory() -> None:
 
 
 def reserve_memory(owner: object) -> None:
-    """Keep a gap of 384 MB in glibc's heap for as long as `owner` lives. It changes no setting.
+    """Keep a gap of 768 MB in glibc's heap for as long as `owner` lives. It changes no setting.
 
     malloc looks for a gap before it maps new pages, so feature maps reuse this one without page faults.
     Only the part of it that has been used takes up memory.

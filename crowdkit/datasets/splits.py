@@ -89,16 +89,20 @@ def _whole_groups(groups: list[list[Path]], wanted: int, total: int) -> set[Path
 def _last_frames(records: list[Record], frames: list[Path], wanted: int) -> set[Path]:
     """The end of a video whose frames each resemble the next. Training loses the frames that resemble it."""
     frames = sorted(frames, key=lambda path: (path.parent, len(path.stem), path.name))
-    while wanted:
-        held = set(frames[-wanted:])
+
+    def leaves_enough(count: int) -> bool:
+        held = set(frames[-count:])
         rest = [record for record in records if record.path not in held]
         lost = find_copies(rest, [record for record in records if record.path in held], look_alikes=True)
         left = {record.path for record in rest} - lost.keys()
-        if len(left) >= (len(lost) if wanted > 1 else 1):
-            return held
+        return len(left) >= (len(lost) if count > 1 else 1)
+
+    if not leaves_enough(1):
+        log.warning("All the images look alike, so none is held out for validation. Add some that differ.")
+        return set()
+    while wanted > 1 and not leaves_enough(wanted):
         wanted //= 2
-    log.warning("All the images look alike, so none is held out for validation. Add some that differ.")
-    return set()
+    return set(frames[-wanted:])
 
 
 def evenly_spaced(items: list[Item], count: int) -> list[Item]:

@@ -206,9 +206,12 @@ class Gallery:
             return []
         query, files, vectors = self._embed([photo]), list(self._entries.stamps), self._entries.vectors
         similarities = (vectors @ query[0]).numpy()
-        ranking = (-similarities).argsort().tolist()
-        offered = (index for index in ranking if include_stale or not self.is_stale(files[index]))
-        order = list(islice(offered, max(top, RERANKED_CANDIDATES * rerank)))
+        wanted = max(top, RERANKED_CANDIDATES * rerank)
+        for nearest in (2 * wanted, len(files)):  # sorting them all is needed only if most are stale
+            ranking = torch.from_numpy(similarities).topk(min(nearest, len(files))).indices.tolist()
+            offered = (index for index in ranking if include_stale or not self.is_stale(files[index]))
+            if len(order := list(islice(offered, wanted))) == wanted or len(ranking) == len(files):
+                break
         examined = ranking.index(order[top - 1]) + 1 if len(order) >= top else len(files)
         if stale := examined - len(order[:top]):
             log.warning(

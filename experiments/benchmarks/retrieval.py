@@ -11,7 +11,7 @@ import torch
 from crowdkit.core.weights import Weights
 from crowdkit.metrics import score_embeddings, score_retrieval
 from crowdkit.ops import rerank
-from crowdkit.reid.gallery import Gallery
+from crowdkit.reid.gallery import Gallery, _Entries
 from experiments.benchmarks.embeddings import GALLERY, QUERIES, TRAINED, WEAK, make_embeddings
 from experiments.benchmarks.inputs import LIGHT_REID, person_crops, untrained_weights
 from experiments.benchmarks.measuring import Case, measure
@@ -20,7 +20,9 @@ from experiments.benchmarks.measuring import Case, measure
 def searching(weights, photo, size, **options):
     (_, vectors), _ = make_embeddings(1, size)
     files = {f"{number}.jpg": (0, 0) for number in range(size)}
-    gallery = Gallery(Weights.open(weights), "", files, torch.from_numpy(vectors))
+    gallery = Gallery(Weights.open(weights), "")
+    gallery._entries = _Entries(files, torch.from_numpy(vectors))
+    gallery.is_stale = lambda path: not photo.stat()  # the cost of the check, without that many files
     return measure(partial(gallery.search, photo, **options))
 
 
