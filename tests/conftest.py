@@ -1,3 +1,4 @@
+import logging
 import os
 import signal
 
@@ -36,3 +37,11 @@ def tiny(tmp_path):
 
     write_shanghaitech(tmp_path / "ShanghaiTech")
     return [*TINY, f"data.root={tmp_path}/ShanghaiTech", "data.val_fraction=0.25"]
+
+
+@pytest.fixture(autouse=True)
+def messages_reach_caplog():
+    """A command takes over crowdkit's logger, and must not leave it so for the next test."""
+    log = logging.getLogger("crowdkit")
+    log.handlers, log.propagate = [], True
+    log.setLevel(logging.INFO)
