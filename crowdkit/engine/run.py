@@ -13,7 +13,7 @@ from crowdkit.core.weights import Weights
 from crowdkit.engine import slurm
 from crowdkit.engine.build import build_callbacks, build_data, build_task, scoring_task
 from crowdkit.engine.checkpoints import Checkpoints
-from crowdkit.engine.checks import check_fold
+from crowdkit.engine.checks import PRECISIONS, check_fold
 from crowdkit.engine.data_record import check_unchanged, split_as_before, write_data_record
 from crowdkit.engine.launch import is_first_rank, on_first_rank
 from crowdkit.engine.loggers import CurvesLogger, build_logger, logging_to
@@ -181,7 +181,10 @@ class Run:
         config, trainer = self.config, self.trainer
         sizes = ", ".join(f"{len(records)} {split}" for split, records in self.data.splits.named().items())
         device = trainer.strategy.root_device.type
-        hardware = f"{trainer.world_size} x {device}, {trainer.precision}"
+        precision = next(
+            (name for name in PRECISIONS if PRECISIONS[name] == trainer.precision), trainer.precision
+        )
+        hardware = f"{trainer.world_size} x {device}, {precision}"
         backbone = self.task.network.arguments.get("backbone")
         log.info("Model:     %s%s", config["model"]["name"], f" on {backbone}" if backbone else "")
         log.info("Data:      %s (%s images)", self.data.name, sizes)
