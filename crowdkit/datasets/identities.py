@@ -111,6 +111,13 @@ def _from_table(path: Path, split_column: bool) -> Iterable[Label]:
     """Names are compared without regard to letter case, and paths are relative to the file."""
     table = read_table(path, ("image", "identity"), ("camera", "split") if split_column else ("camera",))
     cameras, splits = (_optional_column(table, name) for name in ("camera", "split"))
+    if split_column and "split" not in table.columns:  # under another heading, such as `set`, its values tell
+        named = (
+            cells
+            for cells in table.other_columns.values()
+            if all(_part_named(_canonical(c)) for c in {*cells})
+        )
+        splits = next(named, splits)
     labels, shown = set[Label](), dict[Path, tuple[str, str]]()
     for line, name, person, camera, split in zip(
         table.lines, table.columns["image"], table.columns["identity"], cameras, splits, strict=True

@@ -8,6 +8,7 @@ import numpy as np
 WHITE_LEVELS = [2**bits - 1 for bits in (8, 10, 12, 14, 16)]
 OUTLIERS = 0.005  # this share of the values may be hot pixels, and is clipped to white
 HIGHLIGHTS = 0.2  # this share of a picture from 0 to 1 may be brighter than 1, such as a lamp or the sky
+STAMP_RATIO = 4
 DIM = 0.1
 DARK = 64  # a quarter of the 8-bit range
 
@@ -34,4 +35,14 @@ def to_bytes(values: np.ndarray, white: float) -> np.ndarray:
 
 def _brightest(values: np.ndarray, ignored: float = OUTLIERS) -> float:
     finite = values[np.isfinite(values)]
-    return float(np.quantile(finite, 1 - ignored, method="higher")) if finite.size else 0
+    if not finite.size:
+        return 0
+    brightest = float(np.quantile(finite, 1 - ignored, method="higher"))
+    if brightest < finite.max():
+        return brightest
+    # A stamp or a blown highlight has one value, far above all others, and says nothing of their range.
+    others = finite[finite < brightest]
+    if others.size < (1 - HIGHLIGHTS) * finite.size:
+        return brightest
+    below = float(np.quantile(others, 1 - ignored, method="higher"))
+    return below if 0 < below < brightest / STAMP_RATIO else brightest

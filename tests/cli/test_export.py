@@ -192,9 +192,9 @@ def test_a_file_that_disagrees_is_not_left(exported, tmp_path, monkeypatch, caps
 
 
 def test_exemplar_counters_are_refused(tmp_path, capsys):
-    Weights({}, {"name": "laonet", "backbone": "vgg16"}, {"exemplar_side": None}, {}).save(
-        tmp_path / "weights.safetensors"
-    )
+    Weights(
+        {"unused": torch.zeros(1)}, {"name": "laonet", "backbone": "vgg16"}, {"exemplar_side": None}, {}
+    ).save(tmp_path / "weights.safetensors")
     assert main(["export", str(tmp_path), "--out", str(tmp_path / "model.onnx")]) == 2
     assert "laonet cannot be exported" in capsys.readouterr().err
 

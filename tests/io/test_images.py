@@ -200,6 +200,13 @@ def test_zeros_that_are_data_or_padding_are_accepted(tmp_path, suffix, options):
         np.testing.assert_array_equal(read_image(path.read_bytes() + padding), image)
 
 
+@pytest.mark.parametrize(("white", "dtype"), [(4095, np.uint16), (255, np.float32)])
+def test_a_saturated_stamp_does_not_darken_the_rest(white, dtype):
+    values = (PIXELS[..., 0] * (white / 255)).astype(dtype)
+    values[:2] = 65535
+    np.testing.assert_array_equal(read_image(Image.fromarray(values))[2:, :, 0], PIXELS[2:, :, 0])
+
+
 def test_a_wide_highlight_does_not_darken_a_float_image():
     values = np.float32(PIXELS[..., 0] / 255)
     values[:4] = 30
