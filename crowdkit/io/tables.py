@@ -26,6 +26,8 @@ SYNONYMS = {
     "label": "class category labels classes categories label_name class_name category_name species "
     "label_id class_id category_id cls type kind",
     "split": "subset",
+    "identity": "person_id pid",
+    "camera": "camera_id cam_id camid cam",
 }
 
 # A spreadsheet would evaluate such text. Matching apostrophes too makes adding one reversible.
