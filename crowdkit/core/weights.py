@@ -55,9 +55,7 @@ class Weights:
     @classmethod
     def open(cls, source: str | os.PathLike[str]) -> "Weights":
         """`source` is the file, the run folder that holds it, or, as text, the name of a bundled model."""
-        path = BUNDLED[source] if isinstance(source, str) and source in BUNDLED else Path(source)
-        file = path / FILE_NAME if path.is_dir() else path
-        tensors, description = read_tensor_file(file, "weights", FORMAT_VERSION)
+        tensors, description = read_tensor_file(weights_file(source), "weights", FORMAT_VERSION)
         return cls(tensors, **description)
 
     def in_memory(self) -> "Weights":
@@ -82,3 +80,9 @@ class Weights:
         except RuntimeError as error:
             settings = ", ".join(f"{key}={value}" for key, value in self.network.items())
             raise InputError(f"These weights are for another network: {settings}.") from error
+
+
+def weights_file(source: str | os.PathLike[str]) -> Path:
+    """The file that `Weights.open` reads."""
+    path = BUNDLED[source] if isinstance(source, str) and source in BUNDLED else Path(source)
+    return path / FILE_NAME if path.is_dir() else path

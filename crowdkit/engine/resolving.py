@@ -16,7 +16,7 @@ from omegaconf.errors import OmegaConfBaseException
 from crowdkit.core.arguments import those_taken_by
 from crowdkit.core.backbone_factory import LEGACY
 from crowdkit.core.registry import find_class, name_of, registered_classes
-from crowdkit.core.weights import BUNDLED, FILE_NAME, Weights
+from crowdkit.core.weights import BUNDLED, Weights, weights_file
 from crowdkit.datasets.copies import digest
 from crowdkit.engine.config import plain, typed_keys
 from crowdkit.errors import InputError, check_choice
@@ -60,7 +60,7 @@ def training_config(cfg: DictConfig, overrides: Sequence[str]) -> Config:
     if (
         config["init"]
         and config["init"] not in BUNDLED
-        and (start := _weights_file(config["init"])).is_file()
+        and (start := weights_file(str(config["init"]))).is_file()
     ):
         config["init_digest"] = digest(start)[:8]  # another file under the same name makes another run
     return config | {"config_version": CONFIG_VERSION}
@@ -183,11 +183,6 @@ def _with_name(callbacks: Config) -> Config:
     own = those_taken_by(find_target(callbacks["_target_"]), callbacks)
     others = {key: node for key, node in callbacks.items() if key not in own and isinstance(node, dict)}
     return {"callback": {key: value for key, value in callbacks.items() if key not in others}} | others
-
-
-def _weights_file(init: Any) -> Path:
-    path = Path(str(init))
-    return path / FILE_NAME if path.is_dir() else path
 
 
 def _move_root(data: Config, root: Any, earlier: Any = None) -> None:
